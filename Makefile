@@ -1,0 +1,32 @@
+SHELL := bash
+ACTIVATE := source tools/activate.sh &&
+
+# Nothing that runs here needs the network's other machines, or sends telemetry.
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export ORT_DISABLE_TELEMETRY := 1
+ifeq ($(ROS_DISTRO),humble)
+export ROS_LOCALHOST_ONLY := 1
+endif
+
+.PHONY: setup demo test bench demo-model
+
+setup:
+	tools/setup.sh cpu,tools,train,dev
+
+demo:
+	tools/setup.sh cpu,tools
+	$(ACTIVATE) avf demo --out demo --overwrite $$([ -d install ] && echo --live)
+
+test: setup
+	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports && python -m pytest
+
+bench: setup
+	$(ACTIVATE) env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python -m benchmarks
+
+demo-model: setup
+	rm -rf build/demo-model
+	$(ACTIVATE) avf simulate --out build/demo-model --seed 0 --rows 8000
+	$(ACTIVATE) cd build/demo-model && avf train train.csv --bathymetry bathymetry.tif \
+	  --config ../../config/demo_training.yaml --out model
+	rm -rf avf_ros/demo_model
+	mv build/demo-model/model avf_ros/demo_model

@@ -1,0 +1,167 @@
+"""Pairs each frame by stamp with the pose, the sound and the seabed beneath, and classifies it."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
+from avf_ros.models.bundle import Bundle, Values
+from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.images import prepare_image
+from avf_ros.sensing.pose_history import PoseHistory
+from avf_ros.sensing.records import NS_PER_S, Array, Frame, Observation, Position, Sound
+from avf_ros.sensing.sound_history import SoundHistory
+from avf_ros.sensing.terrain import Terrain
+
+Record = Frame | Sound | Position | Grid
+
+MAX_WAITING = 256
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How far apart in time the inputs of one answer may be."""
+
+    max_wait_s: float = field(
+        default=1.5,
+        metadata={"help": "How long a frame waits for the pose and sound that go with it"},
+    )
+    max_pose_gap_s: float = field(
+        default=3.0, metadata={"help": "The longest gap between poses that is interpolated"}
+    )
+    max_sound_age_s: float = field(
+        default=1.0, metadata={"help": "How overdue a sound window may be and still be used"}
+    )
+    period_s: float = field(
+        default=1.0, metadata={"help": "The time between answers while there is no camera"}
+    )
+
+
+class _Moment(NamedTuple):
+    stamp_ns: int
+    frame_id: str
+    image: Values | str
+    """The evidence, or why there is none."""
+
+
+class Classifier:
+    """Give it records in the order that they arrive; each call returns the answers now complete.
+
+    A frame is encoded at once, then waits until the other inputs have caught up with its stamp.
+    An input that misses its turn is not waited for again until it is heard from.
+    """
+
+    def __init__(self, bundle: Bundle, pairing: Pairing | None = None) -> None:
+        pairing = pairing or Pairing()
+        self.has_camera = True
+        """While False, poses and sound set the pace instead: one answer every `period_s`."""
+        self._bundle = bundle
+        self._manifest = bundle.manifest
+        self._max_wait_ns = round(pairing.max_wait_s * NS_PER_S)
+        self._period_ns = round(pairing.period_s * NS_PER_S)
+        self._poses = PoseHistory(round(pairing.max_pose_gap_s * NS_PER_S))
+        audio, max_age_ns = self._manifest.audio, round(pairing.max_sound_age_s * NS_PER_S)
+        self._sounds = SoundHistory(audio, max_age_ns) if audio else None
+        self._terrain: Terrain | None = None
+        self._awaited = {"pose", *self._manifest.sensors}
+        self._waiting: deque[_Moment] = deque()
+        self._last_moment_ns: int | None = None
+        self._last_sound: tuple[Array | None, Values | None] = (None, None)
+
+    @property
+    def waiting_since_ns(self) -> int | None:
+        """The stamp of the oldest frame that has no answer yet."""
+        return self._waiting[0].stamp_ns if self._waiting else None
+
+    def add(self, record: Record) -> list[Observation]:
+        """Raises `Refusal`, and changes nothing, for a record that this model cannot use."""
+        if isinstance(record, Frame):
+            spec = self._manifest.image
+            image = image_evidence(self._bundle, prepare_image(record.rgb, spec)) if spec else None
+            self._queue(_Moment(record.stamp_ns, record.frame_id, image or "the frame is blank"))
+        elif isinstance(record, Position):
+            self._poses.add(record)
+            self._heard("pose", record.stamp_ns)
+        elif isinstance(record, Sound) and self._sounds:
+            self._sounds.add(record)
+            self._heard("audio", record.stamp_ns + record.duration_ns)
+        elif isinstance(record, Grid) and self._manifest.bathymetry:
+            self._terrain = Terrain(record, self._manifest.bathymetry)
+        return self._release(give_up=False)
+
+    def stop_waiting(self) -> list[Observation]:
+        """Answer every waiting frame from what has arrived."""
+        return self._release(give_up=True)
+
+    def _heard(self, source: str, stamp_ns: int) -> None:
+        self._awaited.add(source)
+        last_ns = self._last_moment_ns
+        # Another input may lag by up to the wait; anything older means that time has restarted.
+        due = last_ns is None or not -self._max_wait_ns <= stamp_ns - last_ns < self._period_ns
+        if due and not self.has_camera:
+            self._queue(_Moment(stamp_ns, "", "no frames"))
+
+    def _queue(self, moment: _Moment) -> None:
+        self._waiting.append(moment)
+        self._last_moment_ns = moment.stamp_ns
+
+    def _release(self, give_up: bool) -> list[Observation]:
+        answers = []
+        while self._waiting:
+            stamp_ns = self._waiting[0].stamp_ns
+            late = self._awaited & self._behind(stamp_ns)
+            overtaken = abs(self._waiting[-1].stamp_ns - stamp_ns) > self._max_wait_ns
+            if late and not (give_up or overtaken or len(self._waiting) > MAX_WAITING):
+                break
+            self._awaited -= late
+            answers.append(self._answer(self._waiting.popleft()))
+        return answers
+
+    def _behind(self, stamp_ns: int) -> set[str]:
+        caught_up = {
+            "pose": self._poses.covers(stamp_ns),
+            "audio": self._sounds is not None and self._sounds.covers(stamp_ns),
+            "bathymetry": self._terrain is not None,
+        }
+        return {source for source, ready in caught_up.items() if not ready}
+
+    def _answer(self, moment: _Moment) -> Observation:
+        position = self._poses.at(moment.stamp_ns)
+        found: dict[str, Values | str] = {}
+        if self._manifest.image:
+            found["image"] = moment.image
+        if self._sounds:
+            found["audio"] = self._hear(self._sounds.at(moment.stamp_ns))
+        if self._manifest.bathymetry:
+            found["bathymetry"] = self._look_down(position)
+        evidence = {sensor: got for sensor, got in found.items() if isinstance(got, dict)}
+        set_aside = [(sensor, got) for sensor, got in found.items() if isinstance(got, str)]
+        if position is None:
+            set_aside.append(("pose", "no pose near the stamp"))
+        return Observation(
+            moment.stamp_ns,
+            moment.frame_id,
+            position,
+            self._manifest.classes,
+            *weigh(self._bundle, evidence),
+            set_aside=tuple(set_aside),
+        )
+
+    def _hear(self, window: Array | None) -> Values | str:
+        """The evidence, or why there is none."""
+        if window is None:
+            return "no unbroken sound just before the stamp"
+        if window is not self._last_sound[0]:
+            self._last_sound = (window, audio_evidence(self._bundle, window))
+        return self._last_sound[1] or "the signal is constant"
+
+    def _look_down(self, position: Position | None) -> Values | str:
+        """The evidence, or why there is none."""
+        if self._terrain is None:
+            return "no grid has arrived"
+        if position is None:
+            return "no position"
+        if position.frame_id != (grid_frame := self._terrain.grid.frame_id):
+            return f"the pose is in frame {position.frame_id!r}, the grid in {grid_frame!r}"
+        patch = self._terrain.patches_at([position.x_m], [position.y_m])
+        return terrain_evidence(patch) or "off the surveyed ground, or far from the training depths"

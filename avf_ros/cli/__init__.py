@@ -1,0 +1,1 @@
+"""The avf command: one file for each subcommand. Heavy imports happen late."""

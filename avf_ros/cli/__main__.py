@@ -1,0 +1,60 @@
+"""The avf command. It turns each refusal into one line and exit status 2."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from avf_ros.cli import demo, map, play, predict, replay, run, simulate, train
+from avf_ros.sensing.refusal import Refusal
+
+app = typer.Typer(
+    help="Habitat classes and utility maps from camera, hydrophone and bathymetry.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    simulate.simulate,
+    train.train,
+    predict.predict,
+    map.map,
+    replay.replay,
+    run.run,
+    play.play,
+):
+    app.command()(command)
+
+_CURES = {
+    "onnxruntime": "install the extra avf_ros[cpu] or avf_ros[gpu]",
+    "rclpy": "source a ROS 2 workspace (after `make setup`: source tools/activate.sh)",
+    **dict.fromkeys(
+        ("torch", "torchvision", "timm", "onnx", "onnx_ir", "sklearn", "pydantic"),
+        "install the extra avf_ros[train]",
+    ),
+}
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("avf_ros").setLevel(logging.INFO)
+    # Unwind on SIGTERM as on Ctrl-C, so that no scratch folder or node is left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="avf")
+    except ModuleNotFoundError as error:
+        cure = _CURES.get(str(error.name), "install the extra avf_ros[tools]")
+        _refuse(f"{error.name} is not installed; {cure}")
+    except (Refusal, OSError) as error:
+        _refuse(str(error))
+
+
+def _refuse(message: str) -> None:
+    print("avf:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""avf run"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from avf_ros.cli import options
+from avf_ros.sensing.refusal import Refusal
+
+
+def run(
+    model: options.Model,
+    bathymetry: options.Bathymetry = None,
+    query_image: options.QueryImage = None,
+    query_class: options.QueryClass = None,
+    device: Annotated[str | None, Option(help="auto, tensorrt, cuda or cpu.")] = None,
+    topics: options.Topics = None,
+    namespace: options.Namespace = "",
+    params: Annotated[Path | None, Option(help="A ROS parameter file.")] = None,
+) -> None:
+    """Start the classifier and the mapper, until Ctrl-C."""
+    from avf_ros.files.rasters import read_bathymetry
+    from avf_ros.nodes.interfaces import SET_QUERY, ros_type
+    from avf_ros.nodes.processes import running_nodes
+
+    # What both nodes would refuse is refused here, once.
+    ros_type(SET_QUERY)
+    bundle = options.open_bundle(model, device or "auto")
+    options.parse_query(bundle, query_image, query_class)
+    if bathymetry:
+        read_bathymetry(bathymetry)
+    if params and not params.is_file():
+        raise Refusal(f"{params}: no such file; check the path")
+    names = ["classifier", "mapper"] if bundle.manifest.bathymetry else ["classifier"]
+    del bundle
+    parameters = {
+        "model": model,
+        "device": device,
+        "bathymetry": bathymetry,
+        "query_image": query_image,
+        "query_class": query_class,
+    }
+    with running_nodes(names, parameters, namespace, options.parse_topics(topics), params) as nodes:
+        try:
+            while all(node.poll() is None for node in nodes):
+                time.sleep(0.2)
+        except KeyboardInterrupt:
+            return
+        raise Exit(max(abs(node.returncode or 0) for node in nodes))

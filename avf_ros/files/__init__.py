@@ -1,0 +1,1 @@
+"""Survey tables, photos, sounds, rasters and bags on disk."""

@@ -1,0 +1,104 @@
+"""grid_map_msgs/GridMap and nav_msgs/OccupancyGrid."""
+
+from math import isfinite
+
+import numpy as np
+
+from avf_ros.messages.headers import Make, Message, encode_header, frame_id
+from avf_ros.messages.poses import NED_SUFFIX, encode_pose
+from avf_ros.sensing.grid import Grid, check_cell_count
+from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.terrain import without_fill
+
+GRID_MAP = "grid_map_msgs/msg/GridMap"
+OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
+ELEVATION = "elevation"
+
+
+def decode_grid_map(message: Message) -> Grid:
+    """Depths, positive down, from the layer `elevation` (z up, 0 at the surface)."""
+    info, layers = message.info, list(message.layers)
+    centre, turn = info.pose.position, info.pose.orientation
+    if ELEVATION not in layers or len(message.data) != len(layers):
+        raise Refusal(f"the GridMap has data for {layers}; name the seabed's layer {ELEVATION!r}")
+    if max(abs(turn.x), abs(turn.y), abs(turn.z)) > 1e-6 or frame_id(message).endswith(NED_SUFFIX):
+        raise Refusal("the GridMap is rotated or north-east-down; publish it east-north-up")
+    if not (
+        info.resolution > 0
+        and isfinite(centre.x + centre.y + (info.length_x + info.length_y) / info.resolution)
+    ):
+        raise Refusal("the GridMap's resolution, lengths and centre are not all usable numbers")
+    columns, rows = round(info.length_x / info.resolution), round(info.length_y / info.resolution)
+    check_cell_count(rows, columns)
+    layer = message.data[layers.index(ELEVATION)]
+    if min(rows, columns) < 1 or len(layer.data) != rows * columns:
+        raise Refusal(f"{len(layer.data)} values do not fill a {columns} x {rows} GridMap")
+    if len(layer.layout.dim) and layer.layout.dim[0].label == "row_index":
+        raise Refusal("the GridMap is stored by rows; store it by columns, as grid_map does")
+    # grid_map keeps a circular buffer that starts at the north-east corner.
+    stored = np.asarray(layer.data, np.float32).reshape(rows, columns)
+    start = (-int(message.inner_start_index), -int(message.outer_start_index))
+    depth = -without_fill(np.roll(stored, start, axis=(0, 1))[::-1, ::-1])
+    depth[depth <= 0] = np.nan
+    if np.isnan(depth).all():
+        raise Refusal("no elevation in the GridMap is below 0; publish z up, 0 at the surface")
+    return Grid(
+        depth,
+        centre.x - columns * info.resolution / 2,
+        centre.y - rows * info.resolution / 2,
+        float(info.resolution),
+        frame_id(message),
+    )
+
+
+def encode_grid_map(make: Make, depth: Grid, stamp_ns: int) -> Message:
+    dimensions = [
+        make("std_msgs/msg/MultiArrayDimension", label=label, size=size, stride=stride)
+        for label, size, stride in (
+            ("column_index", depth.rows, depth.rows * depth.columns),
+            ("row_index", depth.columns, depth.columns),
+        )
+    ]
+    layer = make(
+        "std_msgs/msg/Float32MultiArray",
+        layout=make("std_msgs/msg/MultiArrayLayout", dim=dimensions, data_offset=0),
+        data=-depth.values[::-1, ::-1].ravel(),
+    )
+    centre = (depth.x_min_m + depth.x_max_m) / 2, (depth.y_min_m + depth.y_max_m) / 2
+    info = make(
+        "grid_map_msgs/msg/GridMapInfo",
+        resolution=depth.resolution_m,
+        length_x=depth.columns * depth.resolution_m,
+        length_y=depth.rows * depth.resolution_m,
+        pose=encode_pose(make, *centre),
+    )
+    return make(
+        GRID_MAP,
+        header=encode_header(make, stamp_ns, depth.frame_id),
+        info=info,
+        layers=[ELEVATION],
+        basic_layers=[ELEVATION],
+        data=[layer],
+        outer_start_index=0,
+        inner_start_index=0,
+    )
+
+
+def encode_occupancy_grid(make: Make, grid: Grid, stamp_ns: int) -> Message:
+    """From int8 values."""
+    header = encode_header(make, stamp_ns, grid.frame_id)
+    info = make(
+        "nav_msgs/msg/MapMetaData",
+        map_load_time=header.stamp,
+        resolution=grid.resolution_m,
+        width=grid.columns,
+        height=grid.rows,
+        origin=encode_pose(make, grid.x_min_m, grid.y_min_m),
+    )
+    return make(OCCUPANCY_GRID, header=header, info=info, data=grid.values.ravel())
+
+
+def decode_occupancy_grid(message: Message) -> Grid:
+    info, origin = message.info, message.info.origin.position
+    values = np.asarray(message.data, np.int8).reshape(info.height, info.width)
+    return Grid(values, origin.x, origin.y, float(info.resolution), frame_id(message))

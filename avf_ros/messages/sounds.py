@@ -1,0 +1,28 @@
+"""avf_ros/HydrophoneSamples."""
+
+import numpy as np
+
+from avf_ros.messages.headers import Make, Message, encode_header, stamp_ns
+from avf_ros.sensing.records import Sound
+from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.spectrogram import make_sound
+
+HYDROPHONE_SAMPLES = "avf_ros/msg/HydrophoneSamples"
+
+
+def decode_hydrophone(message: Message) -> Sound:
+    """The first channel: averaging spaced hydrophones would notch the spectrum."""
+    samples, channels = np.asarray(message.samples, np.float32), int(message.channels)
+    if channels < 1 or len(samples) % channels:
+        raise Refusal(f"{len(samples)} samples do not divide into {channels} channels")
+    return make_sound(stamp_ns(message), int(message.sample_rate_hz), samples[::channels])
+
+
+def encode_hydrophone(make: Make, sound: Sound) -> Message:
+    return make(
+        HYDROPHONE_SAMPLES,
+        header=encode_header(make, sound.stamp_ns, "hydrophone"),
+        sample_rate_hz=sound.rate_hz,
+        channels=1,
+        samples=sound.samples,
+    )

@@ -1,0 +1,1 @@
+"""The model bundle, and the only use of ONNX Runtime."""

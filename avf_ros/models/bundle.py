@@ -1,0 +1,87 @@
+"""A trained model: graphs that are joined by the names of their inputs and outputs."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from avf_ros.models.graph import Graph
+from avf_ros.models.manifest import FILE_NAME, read_manifest
+from avf_ros.sensing.records import Array
+from avf_ros.sensing.refusal import Refusal
+
+Values = dict[str, Array]
+"""Batches by name: `pixels`, `spectrogram`, `relief`, `depth`, and what graphs make of them."""
+
+
+def sensor_subsets(sensors: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    for count in range(1, len(sensors) + 1):
+        yield from combinations(sensors, count)
+
+
+def head_output(sensors: Sequence[str]) -> str:
+    """The name of the class probabilities from these sensors."""
+    return "_".join(["p", *sensors])
+
+
+class Bundle:
+    """Opens a bundle's folder, checks every graph against its hash, and loads it on `device`."""
+
+    def __init__(self, folder: Path, device: str = "auto", threads: int = 0) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.hash = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()[:12]
+        graphs = [
+            Graph(_verified(folder / f"{name}.onnx", sha256), device, threads)
+            for name, sha256 in self.manifest.graphs.items()
+        ]
+        self.device = "+".join(sorted({graph.device for graph in graphs}))
+        self._makers = {output: graph for graph in graphs for output in graph.outputs}
+
+    def offers(self, name: str) -> bool:
+        return name in self._makers
+
+    def compute(self, name: str, values: Values) -> Array:
+        """The value `name`. Runs only the graphs whose outputs `values` lacks, and adds those."""
+        if name not in values:
+            graph = self._makers[name]
+            for needed in graph.inputs:
+                self.compute(needed, values)
+            values.update(graph.run(values))
+        return values[name]
+
+    def probabilities(self, sensors: Sequence[str], values: Values) -> Array:
+        """[n, classes] from these sensors; with none, one row of the training shares."""
+        if not sensors:
+            return np.array([self.manifest.class_shares], np.float32)
+        return self.compute(head_output(sensors), values)
+
+    def warm_up(self) -> None:
+        """Run every graph once: the first run on a GPU can take ten seconds."""
+        values = self.blank_inputs()
+        for name in self._makers:
+            self.compute(name, values)
+
+    def blank_inputs(self) -> Values:
+        """A batch of one for every sensor."""
+        manifest = self.manifest
+        values: Values = {}
+        if image := manifest.image:
+            values["pixels"] = np.zeros((1, image.size_px, image.size_px, 3), np.uint8)
+        if audio := manifest.audio:
+            values["spectrogram"] = np.zeros((1, audio.bands, audio.columns), np.float32)
+        if terrain := manifest.bathymetry:
+            values["relief"] = np.zeros((1, terrain.patch_cells**2), np.float32)
+            values["depth"] = np.full(1, terrain.depth_min_m, np.float32)
+        return values
+
+
+def _verified(path: Path, sha256: str) -> bytes:
+    if not path.is_file():
+        raise Refusal(f"{path}: missing; copy the bundle again")
+    model = path.read_bytes()
+    if hashlib.sha256(model).hexdigest() != sha256:
+        raise Refusal(f"{path}: its hash is not the manifest's; copy the bundle again")
+    return model

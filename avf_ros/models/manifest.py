@@ -1,0 +1,66 @@
+"""manifest.json: what a bundle holds, how its inputs are prepared, and what it was trained on."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from avf_ros.sensing.images import ImageSpec
+from avf_ros.sensing.records import SENSORS
+from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.spectrogram import SpectrogramSpec
+from avf_ros.sensing.terrain import TerrainSpec
+
+FORMAT_VERSION = 1
+FILE_NAME = "manifest.json"
+MAX_CLASSES = 100  # a class index must fit an OccupancyGrid cell
+
+_SPECS = {"image": ImageSpec, "audio": SpectrogramSpec, "bathymetry": TerrainSpec}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    classes: tuple[str, ...]
+    class_shares: tuple[float, ...]
+    """Of the training rows: the best guess when no sensor is usable."""
+    image: ImageSpec | None
+    audio: SpectrogramSpec | None
+    bathymetry: TerrainSpec | None
+    graphs: dict[str, str]
+    """The SHA-256 of each NAME.onnx."""
+    note: str
+    """A caution for whoever uses the model, shown wherever it is loaded."""
+    trained_on: dict[str, Any]
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(sensor for sensor in SENSORS if getattr(self, sensor) is not None)
+
+    def write(self, folder: Path) -> None:
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        (folder / FILE_NAME).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise Refusal(f"{folder}: no {FILE_NAME} here; give the folder that `avf train` wrote")
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.pop("format_version")
+        if version == FORMAT_VERSION:
+            return _parse(fields)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise Refusal(f"{path}: damaged ({error!r}); copy the bundle again") from error
+    raise Refusal(f"{path}: format {version} is newer than {FORMAT_VERSION}; upgrade avf_ros")
+
+
+def _parse(fields: dict[str, Any]) -> Manifest:
+    for sensor, spec in _SPECS.items():
+        fields[sensor] = None if fields[sensor] is None else spec(**fields[sensor])
+    for name in ("classes", "class_shares"):
+        fields[name] = tuple(fields[name])
+    manifest = Manifest(**fields)
+    if not all(name.isidentifier() for name in manifest.graphs):
+        raise ValueError("a graph is named outside the bundle's folder")
+    return manifest

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes and the bag player: the only use of rclpy."""

@@ -1,0 +1,70 @@
+"""The classifier node: camera, hydrophone, pose and bathymetry in, `habitat` out."""
+
+import time
+
+import cv2
+
+from avf_ros.autonomy.classifier import Classifier, Record
+from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, encode_observation
+from avf_ros.models.bundle import Bundle
+from avf_ros.nodes.interfaces import ANSWERS, make
+from avf_ros.nodes.model_node import ModelNode, run_node
+from avf_ros.nodes.parameters import ClassifierParameters
+from avf_ros.sensing.records import Frame, Observation
+
+
+class ClassifierNode(ModelNode[ClassifierParameters]):
+    def __init__(self) -> None:
+        super().__init__("classifier", ClassifierParameters)
+
+    def configure(self, bundle: Bundle, parameters: ClassifierParameters) -> None:
+        cv2.setNumThreads(parameters.threads or -1)
+        self._settings = parameters
+        self._publish = self.output(HABITAT_CLASSIFICATION, "habitat", ANSWERS)
+
+    def begin(self, bundle: Bundle) -> set[str]:
+        self._classifier = Classifier(bundle, self._settings)
+        self.until_cleanup.callback(vars(self).pop, "_classifier", None)
+        self._camera_seen_at: float | None = None
+        self._oldest: tuple[int | None, float] = (None, 0.0)
+        self._answers = 0
+        self._set_aside: dict[str, str] = {}
+        # Frames set the pace even for a model that does not look at them.
+        return {"image", "pose", *bundle.manifest.sensors}
+
+    def take(self, record: Record) -> None:
+        now = time.monotonic()
+        if self.inputs.get("image") is None or self.inputs["image"].problem:
+            self._camera_seen_at = None
+        elif isinstance(record, Frame) or self._camera_seen_at is None:
+            self._camera_seen_at = now
+        self._classifier.has_camera = (
+            self._camera_seen_at is not None
+            and now - self._camera_seen_at < self._settings.camera_timeout_s
+        )
+        self._send(self._classifier.add(record))
+
+    def tick(self) -> None:
+        """When all inputs fall silent no stamp can end a frame's wait, so the clock does."""
+        now, waiting = time.monotonic(), self._classifier.waiting_since_ns
+        if waiting != self._oldest[0]:
+            self._oldest = (waiting, now)
+        elif waiting is not None and now - self._oldest[1] > self._settings.max_wait_s:
+            self._send(self._classifier.stop_waiting())
+
+    def _send(self, observations: list[Observation]) -> None:
+        for observation in observations:
+            self._publish(encode_observation(make, observation))
+            self._answers += 1
+            self._set_aside = dict(observation.set_aside)
+
+    def describe(self) -> tuple[dict[str, str], dict[str, object]]:
+        return dict(self._set_aside), {"answers": self._answers}
+
+
+def main() -> int:
+    return run_node(ClassifierNode)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

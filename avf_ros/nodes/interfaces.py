@@ -1,0 +1,38 @@
+"""ROS types by name, and the QoS profiles of our topics."""
+
+import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from avf_ros.messages.headers import Message
+from avf_ros.sensing.refusal import Refusal
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ANSWERS = QoSProfile(depth=100)
+SET_QUERY = "avf_ros/srv/SetQuery"
+
+
+@cache
+def ros_type(name: str) -> Any:
+    """The class for `package/msg/Name`. Optional packages are needed only when they are used."""
+    package, kind, class_name = name.split("/")
+    try:
+        return getattr(import_module(f"{package}.{kind}"), class_name)
+    except ImportError as error:
+        raise Refusal(
+            f"the ROS package {package} is not found; build or install it, and source the "
+            "workspace (after `make setup`: source tools/activate.sh)"
+        ) from error
+
+
+def make(type_name: str, /, **fields: Any) -> Message:
+    """The `Make` for messages that rclpy publishes."""
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray):
+            # rclpy checks any other sequence element by element.
+            fields[name] = array.array(value.dtype.char, value.tobytes())
+    return ros_type(type_name)(**fields)

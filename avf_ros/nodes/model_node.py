@@ -1,0 +1,206 @@
+"""What the classifier and mapper nodes share: the lifecycle, the inputs and the diagnostics."""
+
+import sys
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.executors import ExternalShutdownException
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.qos import QoSProfile
+
+from avf_ros.autonomy.classifier import Record
+from avf_ros.messages.headers import Message
+from avf_ros.messages.inputs import Decoder
+from avf_ros.models.bundle import Bundle
+from avf_ros.nodes.health import Health
+from avf_ros.nodes.interfaces import ros_type
+from avf_ros.nodes.parameters import Kind, declare_parameters, read_parameters
+from avf_ros.nodes.subscriptions import MatchedSubscription
+from avf_ros.nodes.worker import Worker
+from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.refusal import Refusal, blaming
+from avf_ros.sensing.terrain import Terrain
+
+MATCH_PERIOD_S = 0.25
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+
+class ModelNode(LifecycleNode, Generic[Kind]):
+    """Configure loads and warms up the model. Activate subscribes and starts the worker."""
+
+    def __init__(self, name: str, kind: type[Kind]) -> None:
+        super().__init__(name)
+        declare_parameters(self, kind)
+        self.bundle: Bundle | None = None
+        self.worker: Worker | None = None
+        self.inputs: dict[str, MatchedSubscription] = {}
+        self.health = Health()
+        self.until_cleanup = ExitStack()
+        self._until_deactivate = ExitStack()
+        self._kind = kind
+        self._file_depth: Grid | None = None
+        self._refusal = ""
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(1.0, self._report)
+        self.add_on_set_parameters_callback(self._only_while_unconfigured)
+
+    @abstractmethod
+    def configure(self, bundle: Bundle, parameters: Kind) -> None:
+        """Create the outputs, or raise `Refusal`."""
+
+    @abstractmethod
+    def begin(self, bundle: Bundle) -> set[str]:
+        """Prepare to be active, and name the inputs to subscribe to."""
+
+    @abstractmethod
+    def take(self, record: Record) -> None:
+        """On the worker: use one decoded message, or raise `Refusal`."""
+
+    @abstractmethod
+    def tick(self) -> None:
+        """On the worker: after each message, and ten times a second."""
+
+    @abstractmethod
+    def describe(self) -> tuple[dict[str, str], dict[str, object]]:
+        """The problems and the values to add to the diagnostics while active."""
+
+    def output(self, type_name: str, topic: str, qos: QoSProfile) -> Callable[[Message], None]:
+        """The function that publishes on a topic, which lasts until cleanup."""
+        publisher = self.create_publisher(ros_type(type_name), topic, qos)
+        self.until_cleanup.callback(self.destroy_publisher, publisher)
+        return publisher.publish
+
+    def on_configure(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        try:
+            parameters = read_parameters(self, self._kind)
+            bundle = Bundle(Path(parameters.model), parameters.device, parameters.threads)
+            bundle.warm_up()
+            self._file_depth = _read_depth(parameters.bathymetry, parameters.map_frame, bundle)
+            self.configure(bundle, parameters)
+        except Exception as error:  # rclpy would swallow it
+            self._refusal = str(error) if isinstance(error, Refusal) else repr(error)
+            self.get_logger().error(self._refusal)
+            self.until_cleanup.close()
+            return FAILURE
+        self.bundle, self.health, self._refusal = bundle, Health(), ""
+        self.get_logger().info(f"model {bundle.hash} on {bundle.device}")
+        if bundle.manifest.note:
+            self.get_logger().warning(bundle.manifest.note)
+        return SUCCESS
+
+    def on_activate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        assert self.bundle
+        names = self.begin(self.bundle)
+        self.worker = Worker(self.tick, self._count_drop)
+        self._until_deactivate.callback(self.worker.stop)
+        if self._file_depth:
+            names.discard("bathymetry")
+            self.worker.post("bathymetry", partial(self.take, self._file_depth))
+        self.inputs = {
+            name: MatchedSubscription(self, name, partial(self._post, self.worker, name))
+            for name in sorted(names)
+        }
+        for subscription in self.inputs.values():
+            self._until_deactivate.callback(subscription.close)
+        timer = self.create_timer(MATCH_PERIOD_S, self._match)
+        self._until_deactivate.callback(self.destroy_timer, timer)
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        self._until_deactivate.close()
+        self.worker, self.inputs = None, {}
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        self.until_cleanup.close()
+        self.bundle = self._file_depth = None
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _only_while_unconfigured(self, _: list[Any]) -> SetParametersResult:
+        if self.bundle:
+            return SetParametersResult(reason="parameters are read at configure; clean up first")
+        return SetParametersResult(successful=True)
+
+    def _match(self) -> None:
+        for subscription in self.inputs.values():
+            subscription.match()
+
+    def _post(self, worker: Worker, name: str, decode: Decoder, message: Message) -> None:
+        def job() -> None:
+            self.take(decode(message))
+            if name == "bathymetry":
+                self.health.forget_drop(name)
+
+        self.health.received[name] += 1
+        worker.post(name, job)
+
+    def _count_drop(self, name: str, error: Exception) -> None:
+        if line := self.health.drop(name, error):
+            self.get_logger().warning(line)
+
+    def _report(self) -> None:
+        problems = {"state": self._refusal or "not active"}
+        values: dict[str, object] = {}
+        if self.bundle:
+            values = {"model": self.bundle.hash, "device": self.bundle.device}
+        if self.worker:
+            problems, more = self.describe()
+            values.update(more)
+            for name, subscription in self.inputs.items():
+                if subscription.problem and not (
+                    name == "bathymetry" and self.health.received[name]
+                ):
+                    problems[name] = f"{subscription.topic}: {subscription.problem}"
+                values[f"{name} received"] = self.health.received[name]
+                values[f"{name} skipped"] = self.worker.skipped[name]
+                values[f"{name} dropped"] = self.health.dropped[name]
+        status = self.health.status(self.get_fully_qualified_name(), problems, values)
+        if self._refusal:
+            status.level = DiagnosticStatus.ERROR
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+
+def _read_depth(path: str, frame_id: str, bundle: Bundle) -> Grid | None:
+    if not (path and bundle.manifest.bathymetry):
+        return None
+    from avf_ros.files.rasters import read_bathymetry  # only this needs rasterio on a vehicle
+
+    depth = read_bathymetry(Path(path), frame_id).depth
+    with blaming(path):
+        return Terrain(depth, bundle.manifest.bathymetry).source
+
+
+def run_node(create: Callable[[], ModelNode[Any]]) -> int:
+    """Spin until interrupted. The exit status is 2 if the node cannot start itself."""
+    rclpy.init()
+    with ExitStack() as stack, suppress(KeyboardInterrupt, ExternalShutdownException):
+        stack.callback(rclpy.try_shutdown)
+        try:
+            node = create()
+        except Refusal as refusal:
+            print(refusal, file=sys.stderr)
+            return 2
+        stack.callback(node.destroy_node)
+        stack.callback(node.on_cleanup, None)
+        if node.get_parameter("autostart").value and not (
+            node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
+        ):
+            return 2
+        try:
+            rclpy.spin(node)
+        except Exception:
+            if rclpy.ok():  # otherwise a signal closed the context under a callback
+                raise
+    return 0

@@ -1,0 +1,84 @@
+"""Plays a bag to the nodes' input topics."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from avf_ros.autonomy.classifier import Pairing
+from avf_ros.files.bags import BagReader, Recorded
+from avf_ros.messages.habitat import HABITAT_CLASSIFICATION
+from avf_ros.nodes.client import wait_until
+from avf_ros.nodes.interfaces import ANSWERS, LATCHED, ros_type
+from avf_ros.sensing.records import NS_PER_S, Progress, no_progress
+from avf_ros.sensing.refusal import Refusal
+
+MATCHING_S = 2.0  # after the classifier appears, for the rest of its subscriptions
+ANSWER_TIMEOUT_S = 5.0
+LOCKSTEP_PAUSE_S = 0.001  # after each other message, so that no queue on the way overflows
+
+_QOS = {"image": QoSProfile(depth=10), "bathymetry": LATCHED}
+_log = logging.getLogger(__name__)
+
+
+def play(
+    node: Node,
+    bag: BagReader,
+    rate: float | None = 1.0,
+    wait_s: float = 60.0,
+    progress: Progress = no_progress,
+) -> None:
+    """Publish at `rate` times the recorded speed, once the classifier is listening.
+
+    With a rate of None it plays in lockstep: each frame follows the answer to the one before.
+    """
+    publishers = {
+        name: node.create_publisher(
+            ros_type(type_name), name, _QOS.get(name, QoSProfile(depth=500))
+        )
+        for name, type_name in bag.types.items()
+    }
+    answered = threading.Event()
+    if rate is None:
+        if "image" not in publishers:
+            raise Refusal(f"{bag.path}: it has no frames to step through; play it with --rate")
+        answers = ros_type(HABITAT_CLASSIFICATION)
+        node.create_subscription(answers, "habitat", lambda _: answered.set(), ANSWERS)
+    first = next(publishers[n] for n in ("image", "pose", "audio", "bathymetry") if n in publishers)
+    if wait_s and not wait_until(first.get_subscription_count, wait_s):
+        raise Refusal(
+            f"nobody subscribed to {first.topic_name} within {wait_s:g} s; "
+            "start the nodes, or add --wait 0"
+        )
+    time.sleep(MATCHING_S)
+    origin: tuple[int, float] | None = None
+    for done, recorded in enumerate(bag if rate else _frames_last(bag), start=1):
+        if rate:
+            origin = origin or (recorded.time_ns, time.monotonic())
+            due = origin[1] + (recorded.time_ns - origin[0]) / NS_PER_S / rate
+            time.sleep(max(0.0, due - time.monotonic()))
+        answered.clear()
+        publishers[recorded.input].publish(bytes(recorded.serialized))
+        if rate is None and recorded.input != "image":
+            time.sleep(LOCKSTEP_PAUSE_S)
+        elif rate is None and not answered.wait(ANSWER_TIMEOUT_S):
+            _log.warning("%s: no answer to the frame recorded at %d", bag.path, recorded.time_ns)
+        progress("Playing", done, bag.message_count)
+    time.sleep(0.5)  # a publisher that is destroyed takes its unsent messages with it
+
+
+def _frames_last(messages: Iterable[Recorded]) -> Iterator[Recorded]:
+    """Each frame is held back until the poses and sound that it would wait for have gone out."""
+    held: deque[Recorded] = deque()
+    for recorded in messages:
+        while held and recorded.time_ns - held[0].time_ns > Pairing.max_wait_s * NS_PER_S:
+            yield held.popleft()
+        if recorded.input == "image":
+            held.append(recorded)
+        else:
+            yield recorded
+    yield from held

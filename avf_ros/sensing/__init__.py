@@ -1,0 +1,1 @@
+"""Sensor records, and the preparation that training and the vehicle share."""

@@ -1,0 +1,44 @@
+"""Photographs, from encoded bytes to the pixels that a model sees."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from avf_ros.sensing.records import Array
+from avf_ros.sensing.refusal import Refusal
+
+MIN_CONTRAST = 1.0  # standard deviation in grey levels; real sand is well above it
+
+
+@dataclass(frozen=True)
+class ImageSpec:
+    size_px: int
+    encoder: str
+
+
+def decode_photo(encoded: Array) -> Array:
+    """The bytes of a JPEG, PNG or TIFF as uint8 RGB [height, width, 3]."""
+    try:
+        bgr = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+    except cv2.error:
+        bgr = None
+    if bgr is None:
+        raise Refusal("not a whole photograph; use JPEG, PNG or TIFF")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def prepare_image(rgb: Array, spec: ImageSpec) -> Array:
+    """The whole frame, averaged down to uint8 [size, size, 3]."""
+    # OpenCV halves a frame many times faster than it averages by any other ratio.
+    while min(rgb.shape[:2]) >= 2 * spec.size_px:
+        height, width = rgb.shape[0] // 2, rgb.shape[1] // 2
+        rgb = cv2.resize(
+            rgb[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
+        )
+    return cv2.resize(rgb, (spec.size_px, spec.size_px), interpolation=cv2.INTER_AREA)
+
+
+def is_blank(pixels: Array) -> bool:
+    """Whether a frame is one flat colour, as when the strobe fails or the sensor saturates."""
+    return bool(np.max(cv2.meanStdDev(pixels)[1]) < MIN_CONTRAST)

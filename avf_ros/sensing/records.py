@@ -1,0 +1,77 @@
+"""What the sensors deliver and what the classifier answers. Stamps are integer nanoseconds."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+Progress = Callable[[str, int, int], None]
+"""Told the name of a long task, the steps done and the steps in all."""
+
+SENSORS = ("image", "audio", "bathymetry")
+NS_PER_S = 1_000_000_000
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+def in_sensor_order(sensors: Iterable[str]) -> tuple[str, ...]:
+    present = set(sensors)
+    return tuple(sensor for sensor in SENSORS if sensor in present)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A camera frame; `rgb` is uint8 [height, width, 3]."""
+
+    stamp_ns: int
+    frame_id: str
+    rgb: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """One channel of float32 samples with full scale at 1, stamped at its first sample."""
+
+    stamp_ns: int
+    rate_hz: int
+    samples: Array
+
+    @property
+    def duration_ns(self) -> int:
+        return len(self.samples) * NS_PER_S // self.rate_hz
+
+
+@dataclass(frozen=True)
+class Position:
+    """Metres east, north and up in the frame `frame_id`."""
+
+    stamp_ns: int
+    frame_id: str
+    x_m: float
+    y_m: float
+    z_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One habitat answer. It always holds the best guess; `unknown` says not to trust it."""
+
+    stamp_ns: int
+    frame_id: str
+    position: Position | None
+    classes: tuple[str, ...]
+    probabilities: Array
+    sensors: tuple[str, ...]
+    unknown: bool
+    set_aside: tuple[tuple[str, str], ...] = ()
+    """Each input that this answer went without, and why."""
+
+    @property
+    def label(self) -> str:
+        return self.classes[int(np.argmax(self.probabilities))]

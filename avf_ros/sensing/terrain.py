@@ -1,0 +1,109 @@
+"""Rao's bathymetry input: a zero-mean patch for the shape of the seabed, and its mean depth."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.records import Array
+from avf_ros.sensing.refusal import Refusal
+
+PATCH_CELLS = 15
+DEEPEST_M = 11_000
+MIN_KNOWN_SHARE = 0.25  # the corner of a grid still has 28% of its patch
+MAX_COARSENING = 4.0  # beyond this, a patch is interpolation rather than seabed
+SPACING_TOLERANCE = 0.02
+
+
+def without_fill(heights: Array) -> Array:
+    """Float32 heights, with NaN for the values that stand for "no data" whether tagged or not."""
+    real = (np.abs(heights) <= DEEPEST_M) & (np.abs(heights) != 9999)
+    return np.where(real, heights, np.nan).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class TerrainSpec:
+    """The spacing and the depths (positive down) that a model was trained on."""
+
+    resolution_m: float
+    depth_min_m: float
+    depth_max_m: float
+    patch_cells: int = PATCH_CELLS
+
+    def __post_init__(self) -> None:
+        if not (self.resolution_m > 0 and self.depth_min_m <= self.depth_max_m):
+            raise Refusal("the terrain needs a positive spacing and an ordered depth range")
+
+    @property
+    def trusted_depths_m(self) -> tuple[float, float]:
+        """The training range, widened on each side by half its span or by 5 m."""
+        margin_m = max(5.0, (self.depth_max_m - self.depth_min_m) / 2)
+        return max(0.0, self.depth_min_m - margin_m), self.depth_max_m + margin_m
+
+
+class Patches(NamedTuple):
+    relief: Array
+    """[n, patch_cells²] depths in metres less their mean."""
+    depth: Array
+    """[n] mean depth in metres."""
+    usable: Array
+    """[n] False where too little is known, or the depth is far from the training depths."""
+
+
+class Terrain:
+    """A depth grid (metres, positive down, NaN where unknown), brought to a model's spacing."""
+
+    def __init__(self, depth: Grid, spec: TerrainSpec) -> None:
+        coarsening = depth.resolution_m / spec.resolution_m
+        if coarsening > MAX_COARSENING:
+            raise Refusal(
+                f"its {depth.resolution_m:g} m cells are too coarse for a model trained on "
+                f"{spec.resolution_m:g} m cells; use a finer grid, or train on this one"
+            )
+        same_spacing = abs(coarsening - 1) <= SPACING_TOLERANCE
+        self.source = depth
+        self.grid = depth if same_spacing else depth.resampled(spec.resolution_m)
+        self.spec = spec
+        padded = np.pad(self.grid.values, spec.patch_cells // 2, constant_values=np.nan)
+        self._windows = sliding_window_view(padded, (spec.patch_cells, spec.patch_cells))
+
+    def patches_at(self, x_m: ArrayLike, y_m: ArrayLike) -> Patches:
+        """The patch beneath each point. Points off the surveyed ground are not usable."""
+        rows, columns, inside = self.source.cells(x_m, y_m)
+        surveyed = inside & np.isfinite(self.source.values[rows, columns])
+        patches = self.patches(*self.grid.cells(x_m, y_m)[:2])
+        return patches._replace(usable=patches.usable & surveyed)
+
+    def patches(self, rows: Array, columns: Array) -> Patches:
+        """The patch centred on each cell of `grid`."""
+        centre = self.grid.values[rows, columns]
+        relief = self._windows[rows, columns].reshape(len(rows), self.spec.patch_cells**2)
+        # Taking the centre off first keeps float32 sums exact enough at abyssal depths.
+        relief -= centre[:, None]
+        known_share = np.isfinite(relief).mean(axis=1)
+        holed = known_share < 1
+        if holed.any():
+            relief[holed] = _filled(relief[holed], self.spec.patch_cells)
+        mean = relief.mean(axis=1)
+        depth = centre + mean
+        shallowest_m, deepest_m = self.spec.trusted_depths_m
+        trusted = (depth >= shallowest_m) & (depth <= deepest_m)
+        return Patches(relief - mean[:, None], depth, trusted & (known_share >= MIN_KNOWN_SHARE))
+
+
+def _filled(relief: Array, side: int) -> Array:
+    """Each unknown cell gets the patch's plane, plus the roughness of the cell opposite.
+
+    A level fill would put a step into every slope, and draw a reef along each survey's edge.
+    """
+    known = np.isfinite(relief)
+    relief = np.where(known, relief, 0)
+    basis = np.vstack([np.ones(side**2), np.indices((side, side)).reshape(2, -1) - side // 2])
+    moments = np.einsum("nc,ijc->nij", known, basis[:, None] * basis) + 1e-6 * np.eye(3)
+    fit = np.linalg.solve(moments, np.einsum("nc,ic->ni", relief, basis)[..., None])[..., 0]
+    plane = np.einsum("ni,ic->nc", fit, basis)
+    roughness = np.where(known, relief - plane, 0)
+    return np.where(known, relief, plane + roughness[:, ::-1])

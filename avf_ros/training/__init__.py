@@ -1,0 +1,1 @@
+"""Training and export: the only use of PyTorch."""

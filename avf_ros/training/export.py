@@ -1,0 +1,69 @@
+"""From PyTorch to ONNX, checked against each other on real rows."""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
+
+from avf_ros.models.graph import Graph
+from avf_ros.sensing.refusal import Refusal
+
+OPSET = 18
+TOLERANCE = 2e-3
+
+Compute = Callable[..., dict[str, Tensor]]
+
+
+class _Wrapped(nn.Module):
+    def __init__(self, compute: Compute, modules: list[nn.Module]) -> None:
+        super().__init__()
+        self.compute = compute
+        self.owners = nn.ModuleList(modules)
+
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        return tuple(self.compute(*inputs).values())
+
+
+@torch.no_grad()
+def export_graph(
+    path: Path, compute: Compute, modules: list[nn.Module], inputs: dict[str, Tensor]
+) -> tuple[str, dict[str, Tensor]]:
+    """Write `compute`, whose weights are those of `modules`. Returns its hash and its outputs.
+
+    `inputs` is a batch of at least two rows, in the order of `compute`'s arguments.
+    """
+    expected = compute(*inputs.values())
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            _Wrapped(compute, modules).eval(),
+            (list(inputs.values()),),
+            input_names=list(inputs),
+            output_names=list(expected),
+            dynamic_shapes=([{0: "batch"} for _ in inputs],),
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    # The exporter records stack traces, and with them the paths of the machine that trained.
+    ClearMetadataAndDocStringPass()(program.model)
+    model = program.model_proto.SerializeToString()
+    graph = Graph(model)
+    for rows in (slice(None), slice(1)):
+        found = graph.run({name: value[rows].numpy() for name, value in inputs.items()})
+        for name, value in expected.items():
+            if not np.allclose(found[name], value[rows], rtol=TOLERANCE, atol=TOLERANCE):
+                worst = np.abs(found[name] - value[rows].numpy()).max()
+                raise Refusal(
+                    f"{path.name}: ONNX Runtime and PyTorch differ by {worst:.3g} in {name}; "
+                    "try another encoder or seed"
+                )
+    path.write_bytes(model)
+    return hashlib.sha256(model).hexdigest(), expected

@@ -1,0 +1,92 @@
+"""Rao's mid layer (section III-C): what the MixRBM sees of the terrain and of a photo."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from avf_ros.sensing.records import Progress
+from avf_ros.sensing.terrain import PATCH_CELLS, TerrainSpec
+from avf_ros.training.optimise import descend
+from avf_ros.training.settings import MixRBMSettings
+
+BATCH = 128
+MASKED_SHARE = 0.25
+MAX_DEPTH_BINS = 200
+
+
+def fit_denoising_autoencoder(
+    task: str, draw: Callable[[], Tensor], settings: MixRBMSettings, progress: Progress
+) -> nn.Sequential:
+    """The sigmoid encoder of an autoencoder with masking noise, trained on batches from `draw`."""
+    width = draw().shape[1]
+    encoder = nn.Sequential(nn.Linear(width, settings.features), nn.Sigmoid())
+    decoder = nn.Linear(settings.features, width)
+
+    def loss() -> Tensor:
+        clean = draw()
+        code = encoder(nn.functional.dropout(clean, MASKED_SHARE))
+        # The MixRBM's visible units are binary, and the noise of a sampled code pushes it that way.
+        noise = (code * (1 - code)).detach().sqrt() * torch.randn_like(code)
+        return nn.functional.mse_loss(decoder(code + noise), clean)
+
+    parameters = [*encoder.parameters(), *decoder.parameters()]
+    descend(
+        task, [{"params": parameters, "lr": settings.learning_rate}], loss, settings.steps, progress
+    )
+    return encoder.requires_grad_(False)
+
+
+def turned(relief: Tensor, turn: int) -> Tensor:
+    """Patches [n, 225] under one of the eight rotations and mirrorings of a square."""
+    squares = relief.view(-1, PATCH_CELLS, PATCH_CELLS).rot90(turn % 4, (1, 2))
+    return (squares.flip(1) if turn % 8 >= 4 else squares).flatten(1)
+
+
+class TerrainLayer(nn.Module):
+    """x_B: the autoencoder's code for the zero-mean patch, then soft depth bins."""
+
+    def __init__(
+        self, spec: TerrainSpec, relief: Tensor, settings: MixRBMSettings, progress: Progress
+    ) -> None:
+        super().__init__()
+        top_m, bottom_m = math.floor(spec.depth_min_m), math.floor(spec.depth_max_m) + 1
+        self.bin_m = math.ceil((bottom_m - top_m) / MAX_DEPTH_BINS)
+        self.bin_centres_m = nn.Buffer(torch.arange(top_m, bottom_m, self.bin_m) + self.bin_m / 2)
+        self.shallowest_m, self.deepest_m = self.bin_centres_m[[0, -1]].tolist()
+        self.scale_m = max(float(relief.abs().mean(1).median()), 1e-3)
+
+        def draw() -> Tensor:
+            batch = relief[torch.randint(len(relief), (BATCH,))]
+            return self._squash(turned(batch, int(torch.randint(8, ()))))
+
+        self.encoder = fit_denoising_autoencoder("Terrain autoencoder", draw, settings, progress)
+
+    def _squash(self, relief: Tensor) -> Tensor:
+        # An outcrop has a hundred times the relief of sand, and would otherwise own the loss.
+        return 3 * relief / (relief.abs() + 2 * self.scale_m)
+
+    def forward(self, relief: Tensor, depth: Tensor) -> Tensor:
+        depth = depth.clamp(self.shallowest_m, self.deepest_m)
+        # Far bins are held at e^-18: smaller numbers turn denormal, and slow every product.
+        distance = ((depth[:, None] - self.bin_centres_m) / self.bin_m).clamp(-9, 9)
+        bins = torch.exp(distance * distance * (-0.5 / 1.5**2))
+        return torch.cat([self.encoder(self._squash(relief)), bins], 1)
+
+
+class VisualLayer(nn.Module):
+    """x_V: the autoencoder's code for the image encoder's features."""
+
+    def __init__(self, features: Tensor, settings: MixRBMSettings, progress: Progress) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(features.mean(0))
+        self.spread = max(float((features - self.mean).std()), 1e-6)
+
+        def draw() -> Tensor:
+            return (features[torch.randint(len(features), (BATCH,))] - self.mean) / self.spread
+
+        self.encoder = fit_denoising_autoencoder("Image autoencoder", draw, settings, progress)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.encoder((features - self.mean) / self.spread)

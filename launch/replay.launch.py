@@ -1,0 +1,45 @@
+"""The vehicle's nodes, fed from a bag. They stay up afterwards, with their latched grids."""
+
+from pathlib import Path
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
+from launch_ros.substitutions import ExecutableInPackage
+
+
+def player(context: LaunchContext) -> list[Action]:
+    given = context.launch_configurations
+    pace = ["--lockstep"] if given["lockstep"] == "true" else ["--rate", given["rate"]]
+    topics = [f"--topic={pair}" for pair in given["bag_topics"].split()]
+    command = ["play", given["bag"], *pace, *topics, f"--namespace={given['namespace']}"]
+    program = ExecutableInPackage("avf", "avf_ros")
+    return [ExecuteProcess(cmd=[program, *command], name="player", output="screen")]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("bag", description="A ROS 2 bag's folder"),
+            DeclareLaunchArgument(
+                "rate", default_value="1", description="Times the recorded speed"
+            ),
+            DeclareLaunchArgument(
+                "lockstep",
+                default_value="false",
+                choices=["true", "false"],
+                description="Send each frame once the last is answered: none is skipped",
+            ),
+            DeclareLaunchArgument(
+                "bag_topics",
+                default_value="",
+                description="Where the bag has several of a type, as in 'image=/down pose=/nav'",
+            ),
+            IncludeLaunchDescription(str(Path(__file__).with_name("vehicle.launch.py"))),
+            OpaqueFunction(function=player),
+        ]
+    )

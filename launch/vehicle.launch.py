@@ -1,0 +1,56 @@
+"""The classifier and the mapper, on a vehicle's own topics."""
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+
+INPUTS = ("image", "audio", "bathymetry", "pose")
+
+# An argument that is left empty does not override params_file.
+PARAMETERS = {
+    "bathymetry": "A GeoTIFF to use instead of the bathymetry topic",
+    "map_frame": "The frame whose x and y are that GeoTIFF's coordinates",
+    "query_image": "A photo file: the first query",
+    "query_class": "A class name: the first query",
+}
+
+
+def nodes(context: LaunchContext) -> list[Action]:
+    given = context.launch_configurations
+    parameters = {name: given[name] for name in ("model", "device", *PARAMETERS) if given[name]}
+    if given["autostart"]:
+        parameters["autostart"] = given["autostart"] == "true"
+    return [
+        Node(
+            package="avf_ros",
+            executable=name,
+            name=name,
+            namespace=given["namespace"],
+            parameters=[*filter(None, [given["params_file"]]), parameters],
+            remappings=[(topic, given[f"{topic}_topic"]) for topic in INPUTS],
+            output="screen",
+        )
+        for name in (["classifier", "mapper"] if given["mapper"] == "true" else ["classifier"])
+    ]
+
+
+def argument(name: str, default: str, description: str, *choices: str) -> Action:
+    return DeclareLaunchArgument(
+        name, default_value=default, description=description, choices=list(choices) or None
+    )
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("model", description="The folder of the model bundle"),
+            argument("device", "", "Where the model runs", "", "auto", "tensorrt", "cuda", "cpu"),
+            *(argument(name, "", description) for name, description in PARAMETERS.items()),
+            *(argument(f"{name}_topic", name, f"The topic of the {name}") for name in INPUTS),
+            argument("namespace", "", "The namespace of the nodes and their topics"),
+            argument("params_file", "", "A ROS parameter file"),
+            argument("autostart", "", "false waits for a lifecycle manager", "", "true", "false"),
+            argument("mapper", "true", "false for a model with no bathymetry", "true", "false"),
+            OpaqueFunction(function=nodes),
+        ]
+    )

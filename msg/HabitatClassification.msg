@@ -1,0 +1,21 @@
+# The habitat at one moment.
+
+# The camera frame's header. With no camera, the frame id is empty.
+std_msgs/Header header
+
+# The vehicle at the stamp, in metres east, north and up. With no pose: an empty frame id and NaN.
+string position_frame_id
+geometry_msgs/Point position
+
+# The best guess, even when unknown is set.
+string label
+
+# One probability for each class, in the same order. They sum to 1.
+string[] classes
+float32[] probabilities
+
+# Which of "image", "audio" and "bathymetry" gave this answer.
+string[] sensors
+
+# Do not trust this answer.
+bool unknown
