@@ -38,7 +38,7 @@ def train(
     with progress_bar() as bar:
         from avf_ros.training import pipeline  # PyTorch takes seconds: bad input is refused first
 
-        manifest = pipeline.train(survey, raster, out, settings, bar)
+        manifest, _ = pipeline.train(survey, raster, out, settings, bar)
     say(f"Wrote {out}: {', '.join(manifest.classes)}")
     for sensors, result in manifest.trained_on["validation"].items():
         if result["rows"]:

@@ -85,14 +85,19 @@ class Grid:
         size = (int(np.ceil(self.columns * scale)), int(np.ceil(self.rows * scale)))
         check_cell_count(size[1], size[0])
         # OpenCV rounds the size; a margin of unknown cells keeps it from losing the far edges.
-        margin = int(np.ceil(1 / scale))
+        margin = 2 * int(np.ceil(1 / scale))
         values = np.pad(self.values, (0, margin), constant_values=np.nan)
         known = np.isfinite(values)
-        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        total, weight = (
-            cv2.resize(layer, None, fx=scale, fy=scale, interpolation=method)[: size[1], : size[0]]
-            for layer in (np.where(known, values, np.float32(0)), known.astype(np.float32))
-        )
+        # Averaging over a fraction of a cell would ripple a slope, and ripples read as rock.
+        block = max(1, int(1 / scale + 1e-9))
+
+        def resized(layer: Array) -> Array:
+            for factor, method in ((1 / block, cv2.INTER_AREA), (scale * block, cv2.INTER_LINEAR)):
+                layer = cv2.resize(layer, None, fx=factor, fy=factor, interpolation=method)
+            return layer[: size[1], : size[0]]
+
+        total = resized(np.where(known, values, np.float32(0)))
+        weight = resized(known.astype(np.float32))
         mean = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 1e-3)
         return replace(self, values=mean, resolution_m=resolution_m)
 

@@ -19,6 +19,7 @@ from avf_ros.simulation.photos import paint_photo
 from avf_ros.simulation.seabed import CLASSES
 from avf_ros.simulation.sounds import RATE_HZ, make_sound
 
+_ALL = slice(None)
 _log = logging.getLogger(__name__)
 
 
@@ -52,8 +53,9 @@ class _Pool:
             )
         self._files = [splits[label] for label in stand_ins]
 
-    def draw(self, rng: np.random.Generator, habitat: int, held_out: bool) -> Path:
+    def draw(self, rng: np.random.Generator, habitat: int, held_out: bool, share: slice) -> Path:
         files = self._files[habitat][held_out]
+        files = files[share] or files
         return files[rng.integers(len(files))]
 
 
@@ -69,6 +71,8 @@ def _stand_ins(labels: list[str]) -> list[str]:
 
 
 class Sources:
+    """Of real files, `share` picks a part, so that two groups of a survey need not share one."""
+
     def __init__(
         self, rng: np.random.Generator, photos: Path | None = None, sounds: Path | None = None
     ) -> None:
@@ -76,17 +80,17 @@ class Sources:
         self._photos = photos and _Pool(rng, photos, "image")
         self._sounds = sounds and _Pool(rng, sounds, "audio")
 
-    def jpeg(self, habitat: int, held_out: bool) -> bytes:
+    def jpeg(self, habitat: int, held_out: bool, share: slice = _ALL) -> bytes:
         if self._photos:
-            rgb = read_photo(self._photos.draw(self._rng, habitat, held_out))
+            rgb = read_photo(self._photos.draw(self._rng, habitat, held_out, share))
         else:
             rgb = paint_photo(self._rng, habitat)
         return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
-    def samples(self, habitat: int, held_out: bool, length_s: float) -> Array:
+    def samples(self, habitat: int, held_out: bool, length_s: float, share: slice = _ALL) -> Array:
         """Float32 at `RATE_HZ`."""
         if not self._sounds:
             return make_sound(self._rng, habitat, length_s)
-        clip = read_sound(self._sounds.draw(self._rng, habitat, held_out), length_s)
+        clip = read_sound(self._sounds.draw(self._rng, habitat, held_out, share), length_s)
         resampled = np.clip(soxr.resample(clip.samples, clip.rate_hz, RATE_HZ), -1, 1)
         return np.resize(resampled, round(length_s * RATE_HZ))

@@ -42,8 +42,9 @@ def write_survey(
     for number, cell in enumerate(np.sort(rng.choice(allowed, count))):
         habitat, test = int(truth.values[rows[cell], columns[cell]]), bool(held_out[cell])
         image, audio = f"photos/{number:05}.jpg", f"sounds/{number:05}.flac"
-        (folder / image).write_bytes(sources.jpeg(habitat, test))
-        soundfile.write(folder / audio, sources.samples(habitat, test, CLIP_S), RATE_HZ)
+        share = slice(strips[cell], None, STRIPS)
+        (folder / image).write_bytes(sources.jpeg(habitat, test, share))
+        soundfile.write(folder / audio, sources.samples(habitat, test, CLIP_S, share), RATE_HZ)
         x_m, y_m = (round(float(v), 3) for v in truth.centres(rows[cell], columns[cell]))
         tables[test].append([x_m, y_m, image, audio, CLASSES[habitat], f"strip-{strips[cell]:02}"])
         progress("Simulating the survey", number + 1, count)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from avf_ros.sensing.records import Progress
 from avf_ros.training.mixrbm import MixRBM
-from avf_ros.training.optimise import descend
+from avf_ros.training.optimise import crowding, descend
 from avf_ros.training.settings import MAX_COMPONENTS, MixRBMSettings
 
 BATCH = 128
@@ -50,11 +50,10 @@ def _loss(model: MixRBM, x: Tensor, settings: MixRBMSettings) -> Tensor:
     divergence = energy[rows, owner] - dreamt_energy[rows, _sample_component(dreamt_energy)]
     owned = nn.functional.one_hot(owner, model.components).T.float()
     counts = owned.sum(1, keepdim=True)
-    activity = ((owned[:, None] @ hidden)[:, 0] / counts.clamp(min=1)).clamp(1e-4, 1 - 1e-4)
-    crowding = -settings.sparsity * activity.log() - (1 - settings.sparsity) * (-activity).log1p()
+    activity = (owned[:, None] @ hidden)[:, 0] / counts.clamp(min=1)
     return (
         divergence.mean()
-        + settings.sparsity_cost * (crowding * counts).sum() / len(x)
+        + settings.sparsity_cost * (crowding(activity, settings.sparsity) * counts).sum() / len(x)
         + settings.weight_decay * model.weights.square().sum() / model.components
     )
 

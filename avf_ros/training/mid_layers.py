@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from avf_ros.sensing.records import Progress
 from avf_ros.sensing.terrain import PATCH_CELLS, TerrainSpec
-from avf_ros.training.optimise import descend
+from avf_ros.training.optimise import crowding, descend
 from avf_ros.training.settings import MixRBMSettings
 
 BATCH = 128
@@ -17,7 +17,11 @@ MAX_DEPTH_BINS = 200
 
 
 def fit_denoising_autoencoder(
-    task: str, draw: Callable[[], Tensor], settings: MixRBMSettings, progress: Progress
+    task: str,
+    draw: Callable[[], Tensor],
+    settings: MixRBMSettings,
+    progress: Progress,
+    sparsity_cost: float = 0.0,
 ) -> nn.Sequential:
     """The sigmoid encoder of an autoencoder with masking noise, trained on batches from `draw`."""
     width = draw().shape[1]
@@ -29,7 +33,8 @@ def fit_denoising_autoencoder(
         code = encoder(nn.functional.dropout(clean, MASKED_SHARE))
         # The MixRBM's visible units are binary, and the noise of a sampled code pushes it that way.
         noise = (code * (1 - code)).detach().sqrt() * torch.randn_like(code)
-        return nn.functional.mse_loss(decoder(code + noise), clean)
+        error = nn.functional.mse_loss(decoder(code + noise), clean)
+        return error + sparsity_cost * crowding(code.mean(0), settings.sparsity).mean()
 
     parameters = [*encoder.parameters(), *decoder.parameters()]
     descend(
@@ -44,6 +49,17 @@ def turned(relief: Tensor, turn: int) -> Tensor:
     return (squares.flip(1) if turn % 8 >= 4 else squares).flatten(1)
 
 
+def _whitening(relief: Tensor) -> Tensor:
+    """The linear map that keeps slope from drowning roughness. The median patch gets size 1."""
+    shapes = nn.functional.normalize(relief)
+    variances, axes = torch.linalg.eigh(sum(turned(shapes, n).T.cov() for n in range(8)))
+    whitening = (
+        axes * (variances.clamp(min=0) + variances.median().clamp(min=1e-6)).rsqrt() @ axes.T
+    )
+    sizes = (relief @ whitening).square().mean(1).sqrt()
+    return whitening / max(float(sizes.median()), float(sizes.mean()) / 10, 1e-3)
+
+
 class TerrainLayer(nn.Module):
     """x_B: the autoencoder's code for the zero-mean patch, then soft depth bins."""
 
@@ -55,24 +71,27 @@ class TerrainLayer(nn.Module):
         self.bin_m = math.ceil((bottom_m - top_m) / MAX_DEPTH_BINS)
         self.bin_centres_m = nn.Buffer(torch.arange(top_m, bottom_m, self.bin_m) + self.bin_m / 2)
         self.shallowest_m, self.deepest_m = self.bin_centres_m[[0, -1]].tolist()
-        self.scale_m = max(float(relief.abs().mean(1).median()), 1e-3)
+        self.whitening = nn.Buffer(_whitening(relief))
 
         def draw() -> Tensor:
             batch = relief[torch.randint(len(relief), (BATCH,))]
-            return self._squash(turned(batch, int(torch.randint(8, ()))))
+            return self._condition(turned(batch, int(torch.randint(8, ()))))
 
-        self.encoder = fit_denoising_autoencoder("Terrain autoencoder", draw, settings, progress)
+        self.encoder = fit_denoising_autoencoder(
+            "Terrain autoencoder", draw, settings, progress, sparsity_cost=1.0
+        )
 
-    def _squash(self, relief: Tensor) -> Tensor:
+    def _condition(self, relief: Tensor) -> Tensor:
+        white = relief @ self.whitening
         # An outcrop has a hundred times the relief of sand, and would otherwise own the loss.
-        return 3 * relief / (relief.abs() + 2 * self.scale_m)
+        return 1.5 * white * ((white * white).mean(1, keepdim=True).sqrt() + 1) ** -0.7
 
     def forward(self, relief: Tensor, depth: Tensor) -> Tensor:
         depth = depth.clamp(self.shallowest_m, self.deepest_m)
         # Far bins are held at e^-18: smaller numbers turn denormal, and slow every product.
         distance = ((depth[:, None] - self.bin_centres_m) / self.bin_m).clamp(-9, 9)
         bins = torch.exp(distance * distance * (-0.5 / 1.5**2))
-        return torch.cat([self.encoder(self._squash(relief)), bins], 1)
+        return torch.cat([self.encoder(self._condition(relief)), bins], 1)
 
 
 class VisualLayer(nn.Module):

@@ -1,4 +1,4 @@
-"""The two optimisation loops that every model is trained with."""
+"""The optimisation loops, and the penalty, that the models share."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -53,3 +53,9 @@ def minimise(parameters: list[Tensor], loss: Callable[[], Tensor]) -> None:
         return value.detach()
 
     optimiser.step(closure)
+
+
+def crowding(activity: Tensor, target: float) -> Tensor:
+    """Rao's sparsity cost: the cross entropy between units' mean activations and their target."""
+    activity = activity.clamp(1e-4, 1 - 1e-4)
+    return -target * activity.log() - (1 - target) * (-activity).log1p()

@@ -35,7 +35,7 @@ def train(
     out: Path,
     settings: Settings,
     progress: Progress = no_progress,
-) -> Manifest:
+) -> tuple[Manifest, Networks]:
     """Train for the sensors that the table has, and write the bundle `out`."""
     with staged_bundle(out) as folder:
         torch.manual_seed(settings.seed)
@@ -45,7 +45,7 @@ def train(
         hashes = write_graphs(folder, networks, training.samples(), progress)
         manifest = training.manifest(networks, hashes, validation)
         manifest.write(folder)
-    return manifest
+    return manifest, networks
 
 
 class _Training:

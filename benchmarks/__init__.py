@@ -1,0 +1,1 @@
+"""`make bench`. Timings live here, never in the tests."""

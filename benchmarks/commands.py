@@ -1,0 +1,35 @@
+"""Whole commands, start-up included, on a small and a large input."""
+
+import subprocess
+import sys
+import time
+
+from avf_ros.cli.demo import DEMO_MODEL
+from benchmarks.subject import Subject
+
+COMMANDS = {
+    "--help": "--help",
+    "demo": "demo --out demo",
+    "simulate, 2,000 rows": "simulate --out small",
+    "predict, demo model, 1,400 rows": (
+        "predict {demo} small/train.csv --bathymetry small/bathymetry.tif --out small.csv"
+    ),
+    "predict, large model, 1,400 rows": "predict model small/train.csv --out large.csv",
+    "map, demo model, 76,800 cells": (
+        "map {demo} small/bathymetry.tif --query-image query.jpg --out small_map"
+    ),
+    "map, demo model, the terrain": "map {demo} bathymetry.tif --query-image query.jpg --out map",
+    "map, large model, the terrain": "map model bathymetry.tif --query-image query.jpg --out large",
+    "replay, demo model, 160 frames and 76,800 cells": "replay {demo} small/dive --out small_dive",
+    "replay, large model, 160 frames and the terrain": "replay model dive --out large_dive",
+}
+
+
+def run(subject: Subject) -> None:
+    print("\nCommands")
+    for name, line in COMMANDS.items():
+        words = [word.format(demo=DEMO_MODEL) for word in line.split()]
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "avf_ros.cli", *words]
+        subprocess.run(command, cwd=subject.folder, check=True, capture_output=True)
+        print(f"  {name}: {time.perf_counter() - start:.2f} s", flush=True)

@@ -1,0 +1,74 @@
+"""Indexing a map, against one iteration of Algorithm 1 in batched NumPy."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from avf_ros.autonomy.mapper import Mapper, utility_percent
+from avf_ros.files.photos import read_photo
+from avf_ros.files.rasters import read_bathymetry
+from avf_ros.models.bundle import Bundle
+from avf_ros.sensing.records import Array
+from avf_ros.sensing.terrain import Terrain
+from avf_ros.training.rao import RaoModel
+from benchmarks.subject import Subject
+
+BASELINE_CELLS = 30_000
+BATCH = 512
+SOFTPLUS: dict[str, Callable[[Array], Array]] = {
+    "np.logaddexp": lambda x: np.logaddexp(0, x),
+    "a hand-vectorised softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+}
+
+
+def numpy_utility(
+    rao: RaoModel, x_b: Array, query: Array, softplus: Callable[[Array], Array]
+) -> Array:
+    """Algorithm 1 and equations 7 and 8. It is given x_B for free, and finds no classes."""
+
+    def sigmoid(x: Array) -> Array:
+        return 1 / (1 + np.exp(-x))
+
+    split = x_b.shape[1]
+    energies, similarities = [], []
+    for w, (a,), (b,) in zip(*(p.numpy() for p in rao.mixture.parameters()), strict=True):
+        from_terrain = x_b @ w[:split] + b
+        x_v = sigmoid(sigmoid(from_terrain) @ w[split:].T + a[split:])
+        hidden = softplus(from_terrain + x_v @ w[split:]).sum(1)
+        energies.append(-(x_b @ a[:split] + x_v @ a[split:] + hidden))
+        similarities.append(x_v @ query / np.linalg.norm(x_v, axis=1))
+    scores = rao.offsets.numpy()[:, None] - float(rao.coolness) * np.array(energies)
+    odds = np.exp(scores - scores.max(0))
+    return (odds * similarities).sum(0) / odds.sum(0)
+
+
+def run(subject: Subject) -> None:
+    bundle, rao = Bundle(subject.folder / "model", "cpu"), subject.networks.rao
+    assert rao and bundle.manifest.bathymetry
+    depth, mapper = read_bathymetry(subject.folder / "bathymetry.tif").depth, Mapper(bundle)
+    query = mapper.query(read_photo(subject.folder / "query.jpg"))
+    start = time.perf_counter()
+    index = mapper.index(depth)
+    indexed = time.perf_counter()
+    utility = index.utility(query)
+    utility_percent(utility)
+    queried = time.perf_counter()
+    ours = index.known_cells / (indexed - start)
+    print(f"\nIndexing {index.known_cells:,} cells, 17 components, 256 wide")
+    print(f"  avf_ros: {ours:,.0f} cells/s; then {(queried - indexed) * 1e3:.0f} ms a query")
+
+    rows, columns = np.argwhere(np.isfinite(utility.values))[:BASELINE_CELLS].T
+    relief, mean_depth, _ = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
+    x_b = rao.terrain(torch.tensor(relief), torch.tensor(mean_depth)).numpy()
+    for name, softplus in SOFTPLUS.items():
+        start = time.perf_counter()
+        batches = np.array_split(x_b, len(x_b) // BATCH)
+        found = np.concatenate([numpy_utility(rao, x, query.vector, softplus) for x in batches])
+        theirs = len(x_b) / (time.perf_counter() - start)
+        error = np.abs(found - utility.values[rows, columns]).max()
+        print(
+            f"  NumPy with {name}: {theirs:,.0f} cells/s; avf_ros is {ours / theirs:.1f}x as fast, "
+            f"and the utilities differ by at most {error:.0e}"
+        )

@@ -1,0 +1,39 @@
+"""The model that is timed: the default encoders and a MixRBM of the paper's size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from avf_ros.files.rasters import read_bathymetry
+from avf_ros.files.survey_table import read_survey_table
+from avf_ros.simulation.world import simulate
+from avf_ros.training.graphs import Networks
+from avf_ros.training.pipeline import train
+from avf_ros.training.settings import Settings
+
+TERRAIN = Path(__file__).parents[2] / "shared/data/bathymetry_files/massachusetts_bay_5m.tif"
+
+# Speed depends on a network's size and not on its skill, so training is kept short.
+SETTINGS = Settings.model_validate(
+    {
+        "image": {"steps": 10},
+        "audio": {"steps": 10},
+        "mixrbm": {"components": 17, "hidden": 256, "features": 256, "steps": 200},
+    }
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    folder: Path
+    """What `avf simulate` writes, and the bundle `model/`."""
+    networks: Networks
+    terrain_name: str
+
+
+def build_subject(folder: Path) -> Subject:
+    real = read_bathymetry(TERRAIN) if TERRAIN.is_file() else None
+    simulate(folder, rows=300, raster=real)
+    table = read_survey_table(folder / "train.csv")
+    raster = read_bathymetry(folder / "bathymetry.tif")
+    _, networks = train(table, raster, folder / "model", SETTINGS)
+    return Subject(folder, networks, TERRAIN.name if real else "generated")

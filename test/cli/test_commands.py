@@ -1,0 +1,89 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+
+from avf_ros.cli.demo import DEMO_MODEL
+from test.helpers import agreement, avf, read_csv, recorded_grids, refusal
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_demo_runs_from_a_wheel_with_neither_ros_nor_torch(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "avf_ros", source / "avf_ros")
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-qq"]
+    subprocess.run([*pip, source, "-w", tmp_path], check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    code = (
+        "import sys; sys.modules.update(rclpy=None, torch=None); import avf_ros;"
+        "del avf_ros.__path__[1:]; from avf_ros.cli.__main__ import main; main()"
+    )
+    command = [sys.executable, "-c", code, "demo", "--out", tmp_path / "out"]
+    subprocess.run(command, cwd=tmp_path / "site", check=True)
+    assert len(read_csv(tmp_path / "out" / "observations.csv")) == 160
+    assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 3
+    assert set(recorded_grids(tmp_path / "out" / "bag")) == {"habitat_grid", "utility_grid"}
+
+
+def test_predict_answers_each_row_in_order(world, tmp_path):
+    out, bathymetry = tmp_path / "answers.csv", ("--bathymetry", world / "bathymetry.tif")
+    avf("predict", DEMO_MODEL, world / "test.csv", "--out", out, *bathymetry)
+    rows = read_csv(out)
+    assert list(rows[0])[:3] == ["label", "unknown", "p_kelp"]
+    assert agreement(rows, read_csv(world / "test.csv")) > 0.8
+    avf(
+        "predict", DEMO_MODEL, world / "test.csv", "--out", out, "--overwrite", "--sensors", "audio"
+    )
+    assert {row["sensors"] for row in read_csv(out)} == {"audio"}
+
+
+def test_map_writes_three_georeferenced_maps(world, tmp_path):
+    query = ("--query-image", world / "query.jpg")
+    avf("map", DEMO_MODEL, world / "bathymetry.tif", "--out", tmp_path, *query)
+    maps = {}
+    with rasterio.open(world / "bathymetry.tif") as source:
+        for name in ("habitat", "probabilities", "utility"):
+            with rasterio.open(tmp_path / f"{name}.tif") as file:
+                assert (file.crs, file.transform) == (source.crs, source.transform)
+                maps[name] = file.read()
+    np.testing.assert_array_equal(maps["habitat"][0], maps["probabilities"].argmax(0))
+    np.testing.assert_allclose(maps["probabilities"].sum(0), 1, atol=1e-5)
+    assert maps["utility"].dtype == np.float32 and np.ptp(maps["utility"]) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train {w}/nowhere.csv", "nowhere.csv: no such file"),
+        ("train {w}/train.csv --bathymetry {w}/query.jpg", "query.jpg: not a whole"),
+        ("train {w}/train.csv --hidden 0", "mixrbm.hidden is 0"),
+        ("train {w}/train.csv --image-encoder resnet19", "the nearest is resnet18"),
+        ("predict {w} {w}/test.csv", "no manifest.json"),
+        ("predict {m} {w}/test.csv --sensors sonar", "no sensor 'sonar'"),
+        ("predict {m} {w}/test.csv --sensors bathymetry", "add --bathymetry"),
+        ("map {m} {w}/bathymetry.tif --query-class coral", "no class 'coral'"),
+        ("map {m} {w}/bathymetry.tif --query-image {w}/test.csv", "test.csv: not a whole photo"),
+        ("map {m} {w}/bathymetry.tif --device gpu", "no device 'gpu'"),
+        ("replay {m} {w}/photos", "photos: not a whole ROS 2 bag"),
+        ("replay {m} {w}/dive --crs EPSG:4326", "not in metres"),
+        ("replay {m} {w}/dive --crs utm", "no reference system"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(world, tmp_path, command, cause):
+    arguments = [word.format(w=world, m=DEMO_MODEL) for word in command.split()]
+    assert cause in refusal(*arguments, "--out", tmp_path / "out")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_bundle_is_never_overwritten(world, tmp_path):
+    model = shutil.copytree(DEMO_MODEL, tmp_path / "model")
+    assert "never overwritten" in refusal("train", world / "train.csv", "--out", model)
+    assert (model / "manifest.json").read_bytes() == (DEMO_MODEL / "manifest.json").read_bytes()

@@ -1,0 +1,73 @@
+from contextlib import ExitStack
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces import srv
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
+
+from avf_ros.cli.demo import DEMO_MODEL
+from avf_ros.nodes.client import Client, wait_until
+from avf_ros.nodes.interfaces import make
+from avf_ros.nodes.processes import running_nodes
+
+
+class Rig(ExitStack):
+    """Starts nodes, and talks to them as a vehicle and a lifecycle manager would."""
+
+    make = staticmethod(make)
+
+    def __init__(self, node):
+        super().__init__()
+        self.node, self.namespace, self.client = node, node.get_namespace(), Client(node)
+        self._statuses = {}
+        node.create_subscription(
+            DiagnosticArray,
+            "/diagnostics",
+            lambda report: self._statuses.update({s.name: s for s in report.status}),
+            20,
+        )
+
+    def start(self, *names, parameter_file=None, **parameters):
+        parameters = {"model": DEMO_MODEL, **parameters}
+        nodes = running_nodes(names, parameters, self.namespace, None, parameter_file)
+        return self.enter_context(nodes)
+
+    def wait(self, done, timeout_s=30):
+        assert wait_until(done, timeout_s), self._statuses
+
+    def publisher(self, topic, example, reliable=True):
+        qos = QoSProfile(depth=100) if reliable else qos_profile_sensor_data
+        publisher = self.node.create_publisher(type(example), topic, qos)
+        self.wait(publisher.get_subscription_count)
+        self.status("classifier")  # a second passes, so the subscriber has matched too
+        return publisher
+
+    def status(self, name):
+        """The node's next diagnostics: its status, and the values as a dict."""
+        self._statuses.pop(key := f"{self.namespace}/{name}", None)
+        self.wait(lambda: key in self._statuses)
+        status = self._statuses[key]
+        return status, {pair.key: pair.value for pair in status.values}
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        assert client.wait_for_service(30)
+        reply = client.call_async(kind.Request(**fields))
+        self.wait(reply.done)
+        return reply.result()
+
+    def transition(self, name, label):
+        change = Transition(label=label)
+        return self.call(ChangeState, f"{name}/change_state", transition=change).success
+
+    def set(self, name, key, value):
+        values = [Parameter(key, value=value).to_parameter_msg()]
+        reply = self.call(srv.SetParameters, f"{name}/set_parameters", parameters=values)
+        return reply.results[0].successful
+
+    def descriptions(self, name):
+        names = self.call(srv.ListParameters, f"{name}/list_parameters").result.names
+        reply = self.call(srv.DescribeParameters, f"{name}/describe_parameters", names=names)
+        return {descriptor.name: descriptor.description for descriptor in reply.descriptors}

@@ -1,0 +1,27 @@
+from avf_ros.sensing.pose_history import PoseHistory
+from avf_ros.sensing.records import NS_PER_S as S
+from avf_ros.sensing.records import Position
+
+
+def history(*seconds_and_x):
+    poses = PoseHistory(3 * S)
+    for seconds, x in seconds_and_x:
+        poses.add(Position(seconds * S, "map", x, 6_287_515.0 + x / 100, -5))
+    return poses
+
+
+def test_positions_are_interpolated_in_float64_whatever_their_order():
+    found = history((10, 0), (14, 100), (12, 4)).at(11 * S)
+    assert found == Position(11 * S, "map", 2, 6_287_515.02, -5)
+
+
+def test_nothing_is_extrapolated_or_interpolated_over_a_gap():
+    poses = history((10, 0), (11, 1), (20, 2))
+    assert [poses.at(seconds * S) for seconds in (9, 15, 21)] == [None, None, None]
+    assert poses.at(20 * S).x_m == 2
+
+
+def test_a_looping_bag_starts_a_new_history():
+    poses = history((100, 0), (101, 1), (10, 5), (11, 7))
+    assert not poses.covers(100 * S)
+    assert poses.at(10 * S + S // 2).x_m == 6

@@ -1,0 +1,78 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from avf_ros.sensing.records import no_progress
+from avf_ros.training.contrastive_divergence import train_mixrbm
+from avf_ros.training.mixrbm import MixRBM, softplus_sum
+from avf_ros.training.settings import MixRBMSettings
+
+
+def states(count):
+    return np.array(list(product([0.0, 1.0], repeat=count)))
+
+
+@pytest.mark.parametrize("with_gradients", [True, False])
+def test_free_energy_and_responsibilities_match_enumeration(with_gradients):
+    torch.manual_seed(0)
+    model = MixRBM(components=3, visible=5, hidden=4).double()
+    w, a, b = (torch.nn.init.normal_(p, 0, 2).detach().numpy() for p in model.parameters())
+    mass = np.zeros((32, 3))
+    for (n, x), k, h in product(enumerate(states(5)), range(3), states(4)):
+        mass[n, k] += np.exp(a[k, 0] @ x + b[k, 0] @ h + x @ w[k] @ h)
+    x = torch.tensor(states(5))
+    with torch.set_grad_enabled(with_gradients):
+        np.testing.assert_allclose(model.free_energy(x).detach(), -np.log(mass), atol=1e-10)
+        expected = mass / mass.sum(1, keepdims=True)
+        np.testing.assert_allclose(model.responsibilities(x).detach(), expected, atol=1e-10)
+
+
+@given(st.integers(1, 300), st.sampled_from([0.01, 1, 30, 1000]))
+def test_the_fast_softplus_sum_is_exact_at_any_width_and_scale(width, scale):
+    inputs = scale * np.random.default_rng(width).standard_normal((3, width), np.float32)
+    with torch.no_grad():
+        found = softplus_sum(torch.from_numpy(inputs))
+    np.testing.assert_allclose(found, np.logaddexp(0, inputs).sum(1), rtol=1e-5, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def modes():
+    """Four noisy binary patterns. The first two share their terrain half, as do the last two."""
+    torch.manual_seed(0)
+    terrain, visual = torch.rand(2, 16).round().repeat_interleave(2, 0), torch.rand(4, 16).round()
+    patterns, mode = torch.cat([terrain, visual], 1), torch.arange(2000) % 4
+    return (0.05 + 0.9 * patterns[mode]).bernoulli(), mode, patterns
+
+
+def test_splitting_gives_each_mode_components_that_imagine_it(modes):
+    data, mode, patterns = modes
+    torch.manual_seed(0)
+    model = train_mixrbm(data, MixRBMSettings(hidden=8, steps=1500, split_share=0.3), no_progress)
+    shares, owner = model.responsibilities(data).mean(0), model.responsibilities(data).argmax(1)
+    assert 4 <= model.components <= 10 and shares.min() >= 0.01 and shares.max() < 0.35
+    assert sum(mode[owner == k].bincount().max() for k in owner.unique()) > 0.95 * len(mode)
+    imagined = model.imagine(patterns[:, :16]).visual
+    for number, pattern in enumerate(patterns):
+        component = owner[mode == number].mode().values
+        assert (imagined[component, number].round() == pattern[16:]).float().mean() > 0.9
+
+
+def test_a_fixed_number_of_components_is_kept(modes):
+    settings = MixRBMSettings(components=7, hidden=8, steps=200)
+    assert train_mixrbm(modes[0], settings, no_progress).components == 7
+
+
+def test_sparsity_and_weight_decay_take_effect(modes):
+    def trained(**changes):
+        torch.manual_seed(0)
+        settings = MixRBMSettings(components=1, hidden=8, steps=1000, learning_rate=0.02, **changes)
+        model = train_mixrbm(modes[0], settings, no_progress)
+        return float(model.hidden_input(modes[0]).sigmoid().mean()), float(model.weights.norm())
+
+    free_activity, free_norm = trained(sparsity_cost=0, weight_decay=0)
+    assert trained(sparsity_cost=10, weight_decay=0)[0] < 0.15 < free_activity
+    assert trained(sparsity_cost=0, weight_decay=0.1)[1] < free_norm / 2
