@@ -52,7 +52,9 @@ install_program(classifier avf_ros.nodes.classifier)
 install_program(mapper avf_ros.nodes.mapper)
 install_program(avf avf_ros.cli.__main__)
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE PATTERN "fastdds.xml" EXCLUDE)
+install(FILES avf_ros/nodes/fastdds.xml DESTINATION share/${PROJECT_NAME}/config)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

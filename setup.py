@@ -7,6 +7,7 @@ setup(
     package_data={
         "avf_ros": ["demo_model/*"],
         "avf_ros.files": ["definitions/*/msg/*.msg"],
+        "avf_ros.nodes": ["*.xml"],
         "avf_ros.reports": ["*.html"],
     },
     include_package_data=False,

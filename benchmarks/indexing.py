@@ -15,29 +15,40 @@ from avf_ros.sensing.terrain import Terrain
 from avf_ros.training.rao import RaoModel
 from benchmarks.subject import Subject
 
-BASELINE_CELLS = 30_000
+BASELINE_CELLS = 100_000
 BATCH = 512
-SOFTPLUS: dict[str, Callable[[Array], Array]] = {
-    "np.logaddexp": lambda x: np.logaddexp(0, x),
-    "a hand-vectorised softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
-}
+
+Step = Callable[[Array, Array, Array, Array], tuple[Array, Array]]
+"""From x_B and one component's W, a and b: the expected x_V, and the free energy of both."""
 
 
-def numpy_utility(
-    rao: RaoModel, x_b: Array, query: Array, softplus: Callable[[Array], Array]
-) -> Array:
-    """Algorithm 1 and equations 7 and 8. It is given x_B for free, and finds no classes."""
+def sigmoid(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
 
-    def sigmoid(x: Array) -> Array:
-        return 1 / (1 + np.exp(-x))
 
+def as_published(x_b: Array, w: Array, a: Array, b: Array) -> tuple[Array, Array]:
     split = x_b.shape[1]
+    x = np.pad(x_b, ((0, 0), (0, len(w) - split)))
+    x[:, split:] = sigmoid(sigmoid(x @ w + b) @ w[split:].T + a[split:])
+    return x[:, split:], -(x @ a + np.logaddexp(0, x @ w + b).sum(1))
+
+
+def hand_tuned(x_b: Array, w: Array, a: Array, b: Array) -> tuple[Array, Array]:
+    """Takes the terrain's product once, skips the zeros, and avoids the slow np.logaddexp."""
+    split = x_b.shape[1]
+    total = x_b @ w[:split] + b
+    x_v = sigmoid(sigmoid(total) @ w[split:].T + a[split:])
+    total += x_v @ w[split:]
+    softplus = np.maximum(total, 0) + np.log1p(np.exp(-np.abs(total)))
+    return x_v, -(x_b @ a[:split] + x_v @ a[split:] + softplus.sum(1))
+
+
+def numpy_utility(rao: RaoModel, x_b: Array, query: Array, step: Step) -> Array:
+    """Equations 7 and 8. A baseline is given x_B for free, and finds no classes."""
     energies, similarities = [], []
     for w, (a,), (b,) in zip(*(p.numpy() for p in rao.mixture.parameters()), strict=True):
-        from_terrain = x_b @ w[:split] + b
-        x_v = sigmoid(sigmoid(from_terrain) @ w[split:].T + a[split:])
-        hidden = softplus(from_terrain + x_v @ w[split:]).sum(1)
-        energies.append(-(x_b @ a[:split] + x_v @ a[split:] + hidden))
+        x_v, energy = step(x_b, w, a, b)
+        energies.append(energy)
         similarities.append(x_v @ query / np.linalg.norm(x_v, axis=1))
     scores = rao.offsets.numpy()[:, None] - float(rao.coolness) * np.array(energies)
     odds = np.exp(scores - scores.max(0))
@@ -62,13 +73,13 @@ def run(subject: Subject) -> None:
     rows, columns = np.argwhere(np.isfinite(utility.values))[:BASELINE_CELLS].T
     relief, mean_depth, _ = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
     x_b = rao.terrain(torch.tensor(relief), torch.tensor(mean_depth)).numpy()
-    for name, softplus in SOFTPLUS.items():
+    for name, step in (("as published", as_published), ("hand-tuned", hand_tuned)):
         start = time.perf_counter()
         batches = np.array_split(x_b, len(x_b) // BATCH)
-        found = np.concatenate([numpy_utility(rao, x, query.vector, softplus) for x in batches])
+        found = np.concatenate([numpy_utility(rao, x, query.vector, step) for x in batches])
         theirs = len(x_b) / (time.perf_counter() - start)
         error = np.abs(found - utility.values[rows, columns]).max()
         print(
-            f"  NumPy with {name}: {theirs:,.0f} cells/s; avf_ros is {ours / theirs:.1f}x as fast, "
+            f"  NumPy, {name}: {theirs:,.0f} cells/s; avf_ros is {ours / theirs:.1f}x as fast, "
             f"and the utilities differ by at most {error:.0e}"
         )

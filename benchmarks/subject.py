@@ -12,12 +12,12 @@ from avf_ros.training.settings import Settings
 
 TERRAIN = Path(__file__).parents[2] / "shared/data/bathymetry_files/massachusetts_bay_5m.tif"
 
-# Speed depends on a network's size and not on its skill, so training is kept short.
+# An encoder's speed does not depend on its skill, so fine-tuning is kept short.
 SETTINGS = Settings.model_validate(
     {
         "image": {"steps": 10},
         "audio": {"steps": 10},
-        "mixrbm": {"components": 17, "hidden": 256, "features": 256, "steps": 200},
+        "mixrbm": {"components": 17, "hidden": 256, "features": 256},
     }
 )
 

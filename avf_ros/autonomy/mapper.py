@@ -12,7 +12,7 @@ from avf_ros.sensing.records import Array, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import Terrain
 
-BATCH_CELLS = 512  # keeps a batch's hidden units in the processor's cache
+BATCH_VALUES = 360 * 256  # cells times width: a component's layers then stay in the CPU's cache
 MAX_INDEX_BYTES = 8 * 2**30
 
 
@@ -93,25 +93,28 @@ class Mapper:
         rows, columns = np.nonzero(np.isfinite(terrain.grid.values))
         tables = self._empty_tables(len(rows))
         entries = np.full(terrain.grid.values.shape, -1, np.int32)
-        filled = 0
-        for first in range(0, len(rows), BATCH_CELLS):
-            batch = slice(first, first + BATCH_CELLS)
+        batch_cells = min(BATCH_VALUES // max(t.shape[1] for t in tables.values()), 2000)
+
+        def fill(first: int) -> int:
+            batch = np.arange(first, min(first + batch_cells, len(rows)))
             relief, mean_depth, usable = terrain.patches(rows[batch], columns[batch])
-            if count := int(usable.sum()):
+            if len(kept := batch[usable]):
                 values = {"relief": relief[usable], "depth": mean_depth[usable]}
                 for name, table in tables.items():
-                    table[filled : filled + count] = self._bundle.compute(name, values)
-                entries[rows[batch][usable], columns[batch][usable]] = filled + np.arange(count)
-                filled += count
-            progress("Indexing the map", min(batch.stop, len(rows)), len(rows))
-        if not filled:
+                    table[kept] = self._bundle.compute(name, values)
+                entries[rows[kept], columns[kept]] = kept
+            return first + len(batch)
+
+        for done in self._bundle.in_parallel(fill, range(0, len(rows), batch_cells)):
+            progress("Indexing the map", done, len(rows))
+        if entries.max() < 0:
             raise Refusal(
                 "no surveyed ground lies between {:g} and {:g} m deep, where this model applies; "
                 "check the grid's unit, or train on this site".format(*self._spec.trusted_depths_m)
             )
         entries = terrain.grid.with_values(entries).values_under(depth)
         entries[np.isnan(depth.values)] = -1
-        return MapIndex(depth, entries, {name: table[:filled] for name, table in tables.items()})
+        return MapIndex(depth, entries, tables)
 
     def _empty_tables(self, cells: int) -> dict[str, Array]:
         probe = self._bundle.blank_inputs()
@@ -122,7 +125,7 @@ class Mapper:
                 f"the index of {cells:,} cells would take {size / 2**30:.0f} GiB, over the limit "
                 f"of {MAX_INDEX_BYTES // 2**30}; crop the grid to the dive site"
             )
-        return {name: np.empty((cells, width), np.float32) for name, width in widths.items()}
+        return {name: np.zeros((cells, width), np.float32) for name, width in widths.items()}
 
 
 def utility_percent(utility: Grid) -> Grid:

@@ -24,6 +24,7 @@ def play(
     from avf_ros.nodes import player
     from avf_ros.nodes.client import spinning_node
 
+    player.make_room_for_frames()
     with (
         read_bag(bag, options.parse_topics(topics)) as reader,
         spinning_node("player", namespace) as node,

@@ -1,7 +1,10 @@
 """A trained model: graphs that are joined by the names of their inputs and outputs."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
@@ -31,10 +34,16 @@ class Bundle:
 
     def __init__(self, folder: Path, device: str = "auto", threads: int = 0) -> None:
         self.folder = folder
+        self._threads = threads or os.cpu_count() or 1
         self.manifest = read_manifest(folder)
         self.hash = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()[:12]
         graphs = [
-            Graph(_verified(folder / f"{name}.onnx", sha256), device, threads)
+            # A map is faster with a batch for each thread than with threads sharing a batch.
+            Graph(
+                _verified(folder / f"{name}.onnx", sha256),
+                device,
+                1 if name == "terrain" else threads,
+            )
             for name, sha256 in self.manifest.graphs.items()
         ]
         self.device = "+".join(sorted({graph.device for graph in graphs}))
@@ -51,6 +60,16 @@ class Bundle:
                 self.compute(needed, values)
             values.update(graph.run(values))
         return values[name]
+
+    def in_parallel(self, work: Callable[[int], int], batches: Iterable[int]) -> Iterator[int]:
+        """`map(work, batches)` on this bundle's threads. It starts only a few batches ahead."""
+        started: deque[Future[int]] = deque()
+        with ThreadPoolExecutor(self._threads) as pool:
+            for batch in batches:
+                started.append(pool.submit(work, batch))
+                if len(started) > 2 * self._threads:
+                    yield started.popleft().result()
+            yield from (future.result() for future in started)
 
     def probabilities(self, sensors: Sequence[str], values: Values) -> Array:
         """[n, classes] from these sensors; with none, one row of the training shares."""

@@ -1,10 +1,12 @@
 """Plays a bag to the nodes' input topics."""
 
 import logging
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -23,6 +25,16 @@ LOCKSTEP_PAUSE_S = 0.001  # after each other message, so that no queue on the wa
 
 _QOS = {"image": QoSProfile(depth=10), "bathymetry": LATCHED}
 _log = logging.getLogger(__name__)
+
+
+def make_room_for_frames() -> None:
+    """Before this process makes a node: use our Fast DDS profile, unless the user has one.
+
+    Otherwise each raw frame pushes the poses and sound out of the publishers' shared memory.
+    """
+    if os.environ.get("ROS_LOCALHOST_ONLY") != "1":  # a profile's own UDP transport would evade it
+        profile = Path(__file__).with_name("fastdds.xml")
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
 
 
 def play(

@@ -11,7 +11,7 @@ from avf_ros.messages.inputs import DECODERS, Decoder
 from avf_ros.nodes.interfaces import ros_type
 from avf_ros.sensing.refusal import Refusal
 
-_DEPTHS = {"image": 2, "bathymetry": 1, "audio": 500, "pose": 500}
+_DEPTHS = {"image": 5, "bathymetry": 1, "audio": 500, "pose": 500}
 
 
 class MatchedSubscription:

@@ -10,9 +10,9 @@ class Imagined(NamedTuple):
     """What each component makes of terrain alone."""
 
     visual: Tensor
-    """[components, n, visual width]: E_k[x_V | x_B]."""
+    """[components, visual width, n]: E_k[x_V | x_B]."""
     hidden: Tensor
-    """[components, n, hidden]: the hidden units given x_B and that expectation."""
+    """[components, hidden, n]: the hidden units given x_B and that expectation."""
     free_energy: Tensor
     """[n, components]: the free energy of the two together."""
 
@@ -46,37 +46,51 @@ class MixRBM(nn.Module):
         return (-self.free_energy(x)).softmax(1)
 
     def imagine(self, terrain: Tensor) -> Imagined:
-        """One iteration of Algorithm 1, which section III-F finds to be enough."""
-        split = terrain.shape[1]
-        from_terrain = terrain @ self.weights[:, :split] + self.hidden_bias
-        negative_energy = terrain @ self.visible_bias[:, 0, :split].T
+        """One iteration of Algorithm 1, which section III-F finds to be enough.
+
+        The products are written as 1 x 1 convolutions along the rows: ONNX Runtime packs their
+        weights once and fuses the bias and sigmoid, which it does not do for a batched product.
+        """
+        split, count = terrain.shape[1], self.components
+
+        def product(x: Tensor, weights: Tensor, bias: Tensor | None, groups: int) -> Tensor:
+            kernel = weights.flatten(0, 1)[:, :, None, None]
+            offset = None if bias is None else bias.flatten()
+            return nn.functional.conv2d(x, kernel, offset, groups=groups)
+
+        def by_component(x: Tensor) -> Tensor:
+            return x.reshape(count, x.shape[1] // count, -1)
+
+        total = product(terrain.T[None, :, None], self.weights[:, :split].mT, self.hidden_bias, 1)
+        negative_energy = self.visible_bias[:, 0, :split] @ terrain.T
         weights, bias = self.weights[:, split:], self.visible_bias[:, :, split:]
+        visual = terrain.new_empty(count, 0, terrain.shape[0])
         if weights.shape[1]:
-            visual = torch.sigmoid(from_terrain.sigmoid() @ weights.mT + bias)
-            total = from_terrain + visual @ weights
-            negative_energy = negative_energy + (visual @ bias.mT)[:, :, 0].T
-        else:
-            visual, total = from_terrain[:, :, :0], from_terrain
-        return Imagined(visual, total.sigmoid(), -(negative_energy + softplus_sum(total).T))
+            expected = product(total.sigmoid(), weights, bias, count).sigmoid()
+            total = product(expected, weights.mT, None, count) + total
+            visual = by_component(expected)
+            negative_energy = negative_energy + (bias @ visual)[:, 0]
+        total = by_component(total)
+        return Imagined(visual, total.sigmoid(), -(negative_energy + softplus_sum(total, 1)).T)
 
 
-def softplus_sum(inputs: Tensor) -> Tensor:
-    """The sum over the last axis of log(1 + e^x), with few logarithms: they are the slow part.
+def softplus_sum(inputs: Tensor, axis: int = -1) -> Tensor:
+    """The sum along an axis of log(1 + e^x), with few logarithms: they are the slow part.
 
     log(1 + e^x) = max(x, 0) - log(sigmoid(|x|)), and those sigmoids lie between 1/2 and 1, so 16
     of them can be multiplied before one logarithm with no underflow.
     """
     if torch.is_grad_enabled():
-        return nn.functional.softplus(inputs).sum(-1)
+        return nn.functional.softplus(inputs).sum(axis)
     factors = inputs.abs().sigmoid()
     for _ in range(4):
-        if factors.shape[-1] % 2 == 0:
-            left, right = factors.chunk(2, -1)
+        if factors.shape[axis] % 2 == 0:
+            left, right = factors.chunk(2, axis)
             factors = left * right
-    return inputs.relu().sum(-1) - factors.log().sum(-1)
+    return inputs.relu().sum(axis) - factors.log().sum(axis)
 
 
 def expected_visual(imagined: Imagined, responsibilities: Tensor) -> Tensor:
-    """Equation 8 without the query: its product with a unit query vector is the utility."""
-    lengths = torch.linalg.vector_norm(imagined.visual, dim=2).clamp(min=1e-12)
-    return ((responsibilities / lengths.T)[:, None] @ imagined.visual.transpose(0, 1))[:, 0]
+    """Equation 8 without the query: a row's product with a unit query vector is its utility."""
+    lengths = (imagined.visual * imagined.visual).sum(1).sqrt().clamp(min=1e-12)
+    return ((responsibilities.T / lengths)[:, None] * imagined.visual).sum(0).T

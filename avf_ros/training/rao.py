@@ -102,13 +102,10 @@ class RaoModel(nn.Module):
         def fit(name: str, x: Tensor, rows: Array, tested: list[int]) -> nn.Linear:
             chosen = np.flatnonzero(labels[rows] >= 0)
             chosen = chosen[:: -(-len(chosen) // MAX_FITTED_ROWS)]
-            rows, x = rows[chosen], x[chosen]
-            if name == "joint_scores":
-                hidden = self.mixture.hidden_input(x).sigmoid()
-            else:
-                hidden = self.mixture.imagine(x).hidden
+            rows = rows[chosen]
+            hidden = self._joint_hidden if name == "joint_scores" else self._terrain_hidden
             layer, scores = fit_logistic(
-                hidden.transpose(0, 1).flatten(1),
+                torch.cat([hidden(batch) for batch in x[chosen].split(1024)]),
                 torch.from_numpy(labels[rows]),
                 classes,
                 torch.from_numpy(folds.of_row[rows]),
@@ -128,9 +125,15 @@ class RaoModel(nn.Module):
             self.joint_regression = fit("joint_scores", self._x, rows, folds.unseen_by_streams)
         return held_out
 
+    def _joint_hidden(self, x: Tensor) -> Tensor:
+        return self.mixture.hidden_input(x).sigmoid().transpose(0, 1).flatten(1)
+
+    def _terrain_hidden(self, x_terrain: Tensor) -> Tensor:
+        return self.mixture.imagine(x_terrain).hidden.flatten(0, 1).T
+
     def from_terrain(self, relief: Tensor, depth: Tensor) -> dict[str, Tensor]:
-        imagined = self.mixture.imagine(self.terrain(relief, depth))
-        outputs = {"terrain_scores": _regress(self.terrain_regression, imagined.hidden)}
+        imagined, layer = self.mixture.imagine(self.terrain(relief, depth)), self.terrain_regression
+        outputs = {"terrain_scores": (layer.weight @ imagined.hidden.flatten(0, 1)).T + layer.bias}
         if self.visual:
             responsibilities = (self.offsets - self.coolness * imagined.free_energy).softmax(1)
             outputs["expected_visual"] = expected_visual(imagined, responsibilities)
@@ -138,11 +141,4 @@ class RaoModel(nn.Module):
 
     def from_both(self, relief: Tensor, depth: Tensor, visual: Tensor) -> dict[str, Tensor]:
         x = torch.cat([self.terrain(relief, depth), visual], 1)
-        hidden = self.mixture.hidden_input(x).sigmoid()
-        return {"joint_scores": _regress(self.joint_regression, hidden)}
-
-
-def _regress(layer: nn.Linear, hidden: Tensor) -> Tensor:
-    """The layer on the stacked hidden units [components, n, hidden], without stacking them."""
-    weights = layer.weight.T.reshape(hidden.shape[0], hidden.shape[2], -1)
-    return (hidden @ weights).sum(0) + layer.bias
+        return {"joint_scores": self.joint_regression(self._joint_hidden(x))}

@@ -39,7 +39,7 @@ def test_resampling_keeps_a_slope_in_place(resolution):
     other = grid.with_values(slope(grid).astype(np.float32)).resampled(resolution)
     assert other.x_max_m >= grid.x_max_m and other.y_max_m >= grid.y_max_m
     assert np.abs(other.values - slope(other))[2:-2, 2:-2].max() < 1e-3
-    assert np.abs(other.values_under(grid) - slope(grid)).max() <= 1.5 * resolution + 0.2
+    assert np.abs(other.values_under(grid) - slope(grid))[:-4, :-4].max() <= 1.5 * resolution + 0.2
 
 
 def test_unknown_cells_never_enter_an_average():

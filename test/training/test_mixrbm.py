@@ -58,7 +58,7 @@ def test_splitting_gives_each_mode_components_that_imagine_it(modes):
     imagined = model.imagine(patterns[:, :16]).visual
     for number, pattern in enumerate(patterns):
         component = owner[mode == number].mode().values
-        assert (imagined[component, number].round() == pattern[16:]).float().mean() > 0.9
+        assert (imagined[component, :, number].round() == pattern[16:]).float().mean() > 0.9
 
 
 def test_a_fixed_number_of_components_is_kept(modes):
