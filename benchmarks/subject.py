@@ -10,7 +10,8 @@ from avf_ros.training.graphs import Networks
 from avf_ros.training.pipeline import train
 from avf_ros.training.settings import Settings
 
-TERRAIN = Path(__file__).parents[2] / "shared/data/bathymetry_files/massachusetts_bay_5m.tif"
+DATA = Path(__file__).parents[2] / "shared" / "data"
+TERRAIN = DATA / "bathymetry_files" / "massachusetts_bay_5m.tif"
 
 # An encoder's speed does not depend on its skill, so fine-tuning is kept short.
 SETTINGS = Settings.model_validate(

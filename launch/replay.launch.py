@@ -9,6 +9,8 @@ from launch.actions import (
     IncludeLaunchDescription,
     OpaqueFunction,
 )
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration
 from launch_ros.substitutions import ExecutableInPackage
 
 
@@ -24,6 +26,7 @@ def player(context: LaunchContext) -> list[Action]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
+            DeclareLaunchArgument("model", description="The folder of the model bundle"),
             DeclareLaunchArgument("bag", description="A ROS 2 bag's folder"),
             DeclareLaunchArgument(
                 "rate", default_value="1", description="Times the recorded speed"
@@ -39,7 +42,10 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="",
                 description="Where the bag has several of a type, as in 'image=/down pose=/nav'",
             ),
-            IncludeLaunchDescription(str(Path(__file__).with_name("vehicle.launch.py"))),
+            IncludeLaunchDescription(
+                AnyLaunchDescriptionSource(str(Path(__file__).with_name("vehicle.launch.py"))),
+                launch_arguments=[("model", LaunchConfiguration("model"))],
+            ),
             OpaqueFunction(function=player),
         ]
     )

@@ -40,8 +40,8 @@ _CURES = {
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("avf_ros").setLevel(logging.INFO)
-    # Unwind on SIGTERM as on Ctrl-C, so that no scratch folder or node is left behind.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
     try:
         app(prog_name="avf")
     except ModuleNotFoundError as error:
@@ -49,6 +49,12 @@ def main() -> None:
         _refuse(f"{error.name} is not installed; {cure}")
     except (Refusal, OSError) as error:
         _refuse(str(error))
+
+
+def _interrupt(*_: object) -> None:
+    """Unwind once, so that no scratch folder or node is left: under launch, Ctrl-C comes twice."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _refuse(message: str) -> None:

@@ -30,12 +30,11 @@ def replay(
     bundle = options.open_bundle(model, device)
     query = options.parse_query(bundle, query_image, query_class)
     raster = read_bathymetry(bathymetry, map_frame) if bathymetry else None
-    depth, system = (raster.depth, raster.crs) if raster else (None, None)
-    system = parse_crs(crs) if crs else system
+    system = parse_crs(crs) if crs else None
     with (
         read_bag(bag, options.parse_topics(topics)) as reader,
         staged(out, options.REPLAY_FILES, overwrite, [bag, bathymetry, model]) as folder,
         progress_bar() as bar,
     ):
-        dive = offline.replay(bundle, reader, folder, query, depth, system, bar)
+        dive = offline.replay(bundle, reader, folder, query, raster, system, bar)
     say(f"Wrote {len(dive.observations)} observations to {out}; see {out / 'report.html'}")

@@ -22,6 +22,7 @@ class Raster:
     depth: Grid
     """Metres, positive down; NaN where unknown or dry."""
     crs: CRS | None
+    name: str = "the raster"
 
 
 def parse_crs(name: str) -> CRS:
@@ -43,7 +44,7 @@ def read_bathymetry(path: Path, frame_id: str = "map") -> Raster:
             raise Refusal("no such file; check the path")
         try:
             with rasterio.open(path, driver="GTiff") as source:
-                return Raster(_read_depth(source, frame_id), source.crs)
+                return Raster(_read_depth(source, frame_id), source.crs, str(path))
         except (RasterioError, NotGeoreferencedWarning) as error:
             raise Refusal(
                 "not a whole, georeferenced GeoTIFF; export the grid as one (gdal_translate)"
@@ -68,7 +69,7 @@ def _read_depth(source: rasterio.DatasetReader, frame_id: str) -> Grid:
 
 
 def _check_metres(crs: CRS) -> None:
-    if crs.is_geographic or crs.linear_units_factor[1] != 1:
+    if crs.is_geographic or crs.units_factor[1] != 1:
         raise Refusal(
             "its coordinates are not in metres; use a projected system such as UTM "
             "(gdalwarp -t_srs EPSG:N)"

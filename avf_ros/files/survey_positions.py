@@ -8,7 +8,7 @@ from pyproj import Transformer
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_table import SurveyTable
 from avf_ros.sensing.records import Array
-from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
 
 _log = logging.getLogger(__name__)
@@ -35,7 +35,8 @@ def row_positions(table: SurveyTable, raster: Raster) -> tuple[Array, Array]:
 def row_patches(table: SurveyTable, raster: Raster, spec: TerrainSpec) -> Patches:
     """The patch beneath each row. Rows that have none are named in a warning."""
     x_m, y_m = row_positions(table, raster)
-    patches = Terrain(raster.depth, spec).patches_at(x_m, y_m)
+    with blaming(raster.name):
+        patches = Terrain(raster.depth, spec).patches_at(x_m, y_m)
     if np.isnan(x_m + y_m).all():
         raise Refusal(
             f"{table.path}: no row has a position; add latitude and longitude, or x and y, "

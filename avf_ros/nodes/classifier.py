@@ -8,8 +8,9 @@ from avf_ros.autonomy.classifier import Classifier, Record
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, encode_observation
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.interfaces import ANSWERS, make
-from avf_ros.nodes.model_node import ModelNode, run_node
+from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import ClassifierParameters
+from avf_ros.nodes.spinning import run_node
 from avf_ros.sensing.records import Frame, Observation
 
 
@@ -24,7 +25,7 @@ class ClassifierNode(ModelNode[ClassifierParameters]):
 
     def begin(self, bundle: Bundle) -> set[str]:
         self._classifier = Classifier(bundle, self._settings)
-        self.until_cleanup.callback(vars(self).pop, "_classifier", None)
+        self.forget_at_cleanup("_classifier")
         self._camera_seen_at: float | None = None
         self._oldest: tuple[int | None, float] = (None, 0.0)
         self._answers = 0

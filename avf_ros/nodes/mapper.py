@@ -12,8 +12,9 @@ from avf_ros.messages.headers import Message
 from avf_ros.messages.images import decode_compressed_image
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.interfaces import LATCHED, SET_QUERY, make, ros_type
-from avf_ros.nodes.model_node import ModelNode, run_node
+from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import MapperParameters
+from avf_ros.nodes.spinning import run_node
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.refusal import Refusal
 
@@ -25,7 +26,7 @@ class MapperNode(ModelNode[MapperParameters]):
     def configure(self, bundle: Bundle, parameters: MapperParameters) -> None:
         self._mapper = Mapper(bundle)
         self._index: MapIndex | None = None
-        self.until_cleanup.callback(vars(self).update, _mapper=None, _index=None)
+        self.forget_at_cleanup("_mapper", "_index")
         self._indexed = ""
         self._shown: Query | None = None
         self._query: Query | None = None

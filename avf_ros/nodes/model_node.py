@@ -1,17 +1,14 @@
 """What the classifier and mapper nodes share: the lifecycle, the inputs and the diagnostics."""
 
-import sys
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.executors import ExternalShutdownException
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos import QoSProfile
 
@@ -76,6 +73,11 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         publisher = self.create_publisher(ros_type(type_name), topic, qos)
         self.until_cleanup.callback(self.destroy_publisher, publisher)
         return publisher.publish
+
+    def forget_at_cleanup(self, *names: str) -> None:
+        """Drop these attributes at cleanup, so that the model and the map are freed."""
+        for name in names:
+            self.until_cleanup.callback(vars(self).pop, name, None)
 
     def on_configure(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         try:
@@ -180,27 +182,3 @@ def _read_depth(path: str, frame_id: str, bundle: Bundle) -> Grid | None:
     depth = read_bathymetry(Path(path), frame_id).depth
     with blaming(path):
         return Terrain(depth, bundle.manifest.bathymetry).source
-
-
-def run_node(create: Callable[[], ModelNode[Any]]) -> int:
-    """Spin until interrupted. The exit status is 2 if the node cannot start itself."""
-    rclpy.init()
-    with ExitStack() as stack, suppress(KeyboardInterrupt, ExternalShutdownException):
-        stack.callback(rclpy.try_shutdown)
-        try:
-            node = create()
-        except Refusal as refusal:
-            print(refusal, file=sys.stderr)
-            return 2
-        stack.callback(node.destroy_node)
-        stack.callback(node.on_cleanup, None)
-        if node.get_parameter("autostart").value and not (
-            node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
-        ):
-            return 2
-        try:
-            rclpy.spin(node)
-        except Exception:
-            if rclpy.ok():  # otherwise a signal closed the context under a callback
-                raise
-    return 0

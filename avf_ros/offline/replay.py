@@ -11,6 +11,7 @@ from avf_ros.autonomy.classifier import Classifier
 from avf_ros.autonomy.mapper import Mapper, Query, utility_percent
 from avf_ros.files.answers import write_observations
 from avf_ros.files.bags import BagReader, make, write_bag
+from avf_ros.files.rasters import Raster
 from avf_ros.messages.grids import encode_occupancy_grid
 from avf_ros.messages.habitat import encode_legend, encode_observation
 from avf_ros.messages.inputs import DECODERS
@@ -34,15 +35,16 @@ class Classified:
 
 
 def classify_bag(
-    bundle: Bundle, bag: BagReader, depth: Grid | None = None, progress: Progress = no_progress
+    bundle: Bundle, bag: BagReader, raster: Raster | None = None, progress: Progress = no_progress
 ) -> Classified:
-    """One answer for each frame. With `depth`, the bag's own bathymetry is not used."""
+    """One answer for each frame. With `raster`, the bag's own bathymetry is not used."""
     classifier = Classifier(bundle)
     classifier.has_camera = "image" in bag.types
-    result = Classified(depth=depth)
-    wanted = {"image", "pose", *bundle.manifest.sensors} - ({"bathymetry"} if depth else set())
-    if depth:
-        classifier.add(depth)
+    result = Classified(depth=raster.depth if raster else None)
+    wanted = {"image", "pose", *bundle.manifest.sensors} - ({"bathymetry"} if raster else set())
+    if raster:
+        with blaming(raster.name):
+            classifier.add(raster.depth)
     dropped: Counter[str] = Counter()
     first_cause: dict[str, str] = {}
     for done, recorded in enumerate(bag, start=1):
@@ -68,27 +70,27 @@ def replay(
     bag: BagReader,
     folder: Path,
     query: Query | None = None,
-    depth: Grid | None = None,
+    raster: Raster | None = None,
     crs: CRS | None = None,
     progress: Progress = no_progress,
 ) -> Dive:
     """Write `observations.csv`, the maps, `bag/` and `report.html` into an empty folder."""
-    classified = classify_bag(bundle, bag, depth, progress)
+    classified = classify_bag(bundle, bag, raster, progress)
     problems = [f"{count} {problem}" for problem, count in classified.problems.items()]
     if not classified.observations:
         cause = problems[0] if problems else "it has no frames, poses or sound for this model"
         raise Refusal(f"{bag.path}: nothing could be classified ({cause}); check the bag")
-    for problem in problems:
-        _log.warning("%s: %s", bag.path, problem)
     if query and not classified.depth:
         raise Refusal(f"{bag.path}: no usable GridMap to query; add --bathymetry")
+    for problem in problems:
+        _log.warning("%s: %s", bag.path, problem)
     classes = bundle.manifest.classes
     dive = Dive(bundle, classified.observations, classified.depth, problems=problems)
     if classified.depth and bundle.manifest.bathymetry:
-        with blaming(bag.path):
+        with blaming(raster.name if raster else bag.path):
             index = Mapper(bundle).index(classified.depth, progress)
         utility = index.utility(query) if query else None
-        write_maps(folder, index, classes, utility, crs)
+        write_maps(folder, index, classes, utility, crs or (raster.crs if raster else None))
         dive.habitat = index.habitat()
         if query and utility:
             dive.query, dive.utility = query.description, utility_percent(utility)

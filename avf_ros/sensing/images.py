@@ -23,9 +23,20 @@ def decode_photo(encoded: Array) -> Array:
         bgr = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
     except cv2.error:
         bgr = None
-    if bgr is None:
+    if bgr is None or _is_cut_jpeg(encoded.tobytes()):
         raise Refusal("not a whole photograph; use JPEG, PNG or TIFF")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def _is_cut_jpeg(data: bytes) -> bool:
+    """OpenCV 4 paints the missing part of a JPEG grey, which a model would classify."""
+    if not data.startswith(b"\xff\xd8"):
+        return False
+    # The headers are skipped by their lengths, as a thumbnail among them has an end marker too.
+    at = 2
+    while data.startswith(b"\xff", at) and not data.startswith((b"\xff\xda", b"\xff\xff"), at):
+        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+    return data.find(b"\xff\xd9", at) < 0
 
 
 def prepare_image(rgb: Array, spec: ImageSpec) -> Array:

@@ -57,7 +57,7 @@ class SpectrogramSpec:
         if rate_hz < self.min_rate_hz:
             raise Refusal(
                 f"sound at {rate_hz} Hz lacks the upper bands that the model listens to; "
-                f"record at {self.min_rate_hz} Hz or more"
+                f"record at {self.min_rate_hz} Hz or more, or train with a lower audio.high_hz"
             )
 
 

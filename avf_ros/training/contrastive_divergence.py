@@ -33,8 +33,15 @@ def train_mixrbm(data: Tensor, settings: MixRBMSettings, progress: Progress) -> 
             lambda: _loss(model, data[torch.randint(len(data), (BATCH,))], settings),
             steps,
             report,
+            model.project,
         )
         _regroup(model, census, settings, may_split=number < ROUNDS - SETTLING_ROUNDS)
+        # From the last split on, so that the model settles within the limit.
+        if (
+            number >= ROUNDS - SETTLING_ROUNDS - 1
+            and min(model.weights.shape[1:]) > 2 * settings.rank
+        ):
+            model.limit_rank(settings.rank)
     return model.requires_grad_(False)
 
 

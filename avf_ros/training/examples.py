@@ -107,7 +107,8 @@ def load_sounds(
     if not formats:
         return None
     rates_hz, durations_s = zip(*formats.values(), strict=True)
-    high_hz = settings.high_hz or float(np.median(rates_hz)) / 2
+    # Just below Nyquist, a recording shows its recorder's filter more than the sea.
+    high_hz = settings.high_hz or 0.45 * float(np.median(rates_hz))
     if high_hz > max(rates_hz) / 2:
         raise Refusal(
             f"{table.path}: no recording holds sound up to {high_hz:g} Hz; "

@@ -23,6 +23,9 @@ class MixRBM(nn.Module):
         self.weights = nn.Parameter(0.01 * torch.randn(components, visible, hidden))
         self.visible_bias = nn.Parameter(torch.zeros(components, 1, visible))
         self.hidden_bias = nn.Parameter(torch.zeros(components, 1, hidden))
+        self.basis: Tensor | None
+        """[components, hidden, rank]: orthonormal columns that span the rows of each W, if set."""
+        self.register_buffer("basis", None)
 
     @property
     def components(self) -> int:
@@ -32,6 +35,20 @@ class MixRBM(nn.Module):
         """Become these components, in this order; one that is named twice is copied."""
         for name, parameter in list(self.named_parameters()):
             setattr(self, name, nn.Parameter(parameter.detach()[components]))
+
+    @torch.no_grad()
+    def limit_rank(self, rank: int) -> None:
+        """Keep the main directions of each W. `imagine` then works in those, exactly and faster."""
+        self.basis = (
+            torch.linalg.svd(self.weights, full_matrices=False).Vh[:, :rank].mT.contiguous()
+        )
+        self.project()
+
+    @torch.no_grad()
+    def project(self) -> None:
+        """Bring the weights back into `basis` after a training step."""
+        if self.basis is not None:
+            self.weights.copy_(self.weights @ self.basis @ self.basis.mT)
 
     def hidden_input(self, x: Tensor) -> Tensor:
         """[components, n, hidden]; its sigmoid is p(h | x, z) of equation 4."""
@@ -51,7 +68,7 @@ class MixRBM(nn.Module):
         The products are written as 1 x 1 convolutions along the rows: ONNX Runtime packs their
         weights once and fuses the bias and sigmoid, which it does not do for a batched product.
         """
-        split, count = terrain.shape[1], self.components
+        split, count, basis = terrain.shape[1], self.components, self.basis
 
         def product(x: Tensor, weights: Tensor, bias: Tensor | None, groups: int) -> Tensor:
             kernel = weights.flatten(0, 1)[:, :, None, None]
@@ -61,16 +78,24 @@ class MixRBM(nn.Module):
         def by_component(x: Tensor) -> Tensor:
             return x.reshape(count, x.shape[1] // count, -1)
 
-        total = product(terrain.T[None, :, None], self.weights[:, :split].mT, self.hidden_bias, 1)
+        def widen(code: Tensor) -> Tensor:
+            return code if basis is None else product(code, basis, self.hidden_bias, count)
+
+        def narrow(hidden: Tensor) -> Tensor:
+            return hidden if basis is None else product(hidden, basis.mT, None, count)
+
+        weights: Tensor = self.weights if basis is None else self.weights @ basis
+        first_bias = self.hidden_bias if basis is None else None
+        code = product(terrain.T[None, :, None], weights[:, :split].mT, first_bias, 1)
         negative_energy = self.visible_bias[:, 0, :split] @ terrain.T
-        weights, bias = self.weights[:, split:], self.visible_bias[:, :, split:]
+        weights, bias = weights[:, split:], self.visible_bias[:, :, split:]
         visual = terrain.new_empty(count, 0, terrain.shape[0])
         if weights.shape[1]:
-            expected = product(total.sigmoid(), weights, bias, count).sigmoid()
-            total = product(expected, weights.mT, None, count) + total
+            expected = product(narrow(widen(code).sigmoid()), weights, bias, count).sigmoid()
+            code = product(expected, weights.mT, None, count) + code
             visual = by_component(expected)
             negative_energy = negative_energy + (bias @ visual)[:, 0]
-        total = by_component(total)
+        total = by_component(widen(code))
         return Imagined(visual, total.sigmoid(), -(negative_energy + softplus_sum(total, 1)).T)
 
 

@@ -16,7 +16,7 @@ def descend(
     loss: Callable[[], Tensor],
     steps: int,
     progress: Progress,
-    after_step: Callable[[int], None] | None = None,
+    after_step: Callable[[], None] | None = None,
 ) -> None:
     """AdamW over parameter groups, with a short warm-up and a linear decay."""
     optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
@@ -33,7 +33,7 @@ def descend(
         schedule.step()
         progress(task, done, steps)
         if after_step:
-            after_step(done)
+            after_step()
 
 
 def minimise(parameters: list[Tensor], loss: Callable[[], Tensor]) -> None:

@@ -32,7 +32,7 @@ class ImageSettings(StreamSettings):
 class AudioSettings(StreamSettings):
     low_hz: float = Field(15.0, gt=0, description="The bottom of the band")
     high_hz: float | None = Field(
-        None, gt=0, description="The top of the band; by default half the median sample rate"
+        None, gt=0, description="The top of the band; by default 0.45 of the median rate"
     )
     window_s: float = Field(0.064, gt=0, le=10, description="The length of one Hann window")
     length_s: float | None = Field(
@@ -48,6 +48,7 @@ class MixRBMSettings(_Section):
     )
     hidden: int = Field(64, ge=2, le=2048, description="Hidden units in each component")
     features: int = Field(64, ge=2, le=2048, description="The width of each autoencoder")
+    rank: int = Field(64, ge=1, description="The rank of any W whose sides are over twice this")
     steps: int = Field(2000, ge=20, description="Batches of 128, also for each autoencoder")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's peak rate")
     sparsity: float = Field(0.1, gt=0, lt=1, description="A hidden unit's target activation")

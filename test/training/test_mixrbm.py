@@ -76,3 +76,13 @@ def test_sparsity_and_weight_decay_take_effect(modes):
     free_activity, free_norm = trained(sparsity_cost=0, weight_decay=0)
     assert trained(sparsity_cost=10, weight_decay=0)[0] < 0.15 < free_activity
     assert trained(sparsity_cost=0, weight_decay=0.1)[1] < free_norm / 2
+
+
+@pytest.mark.parametrize("split", [16, 32])
+def test_a_wide_model_has_low_rank_and_imagines_exactly_what_its_weights_say(modes, split):
+    settings = MixRBMSettings(hidden=24, rank=4, steps=400)
+    model = train_mixrbm(modes[0], settings, no_progress)
+    assert (torch.linalg.matrix_rank(model.weights, rtol=1e-4) == 4).all()
+    fast = model.imagine(modes[0][:, :split])
+    model.basis = None
+    torch.testing.assert_close(fast, model.imagine(modes[0][:, :split]), atol=1e-4, rtol=1e-4)

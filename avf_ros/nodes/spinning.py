@@ -1,0 +1,42 @@
+"""A node's process, from start to a clean stop."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from avf_ros.nodes.model_node import SUCCESS, ModelNode
+from avf_ros.sensing.refusal import Refusal
+
+
+def run_node(create: Callable[[], ModelNode[Any]]) -> int:
+    """Spin until SIGINT or SIGTERM. The exit status is 2 if the node cannot start itself."""
+    # rclpy's own handlers would close the context under a worker that is still publishing.
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    with ExitStack() as stack:
+        stack.callback(rclpy.shutdown)
+        try:
+            node = create()
+        except Refusal as refusal:
+            print(refusal, file=sys.stderr)
+            return 2
+        stack.callback(node.destroy_node)
+        stack.callback(node.on_cleanup, None)
+        if node.get_parameter("autostart").value and not (
+            node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
+        ):
+            return 2
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stopped.is_set():
+            executor.spin_once()  # the diagnostics timer ends every wait within a second
+    return 0
