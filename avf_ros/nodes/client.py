@@ -14,7 +14,7 @@ from avf_ros.messages.grids import OCCUPANCY_GRID, decode_occupancy_grid
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, decode_observation
 from avf_ros.messages.headers import Message
 from avf_ros.messages.images import encode_compressed_image
-from avf_ros.nodes.interfaces import ANSWERS, LATCHED, SET_QUERY, make, ros_type
+from avf_ros.nodes.interfaces import ANSWERS, LATCHED, SET_QUERY, make, ros_name, ros_type
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Observation
 from avf_ros.sensing.refusal import Refusal
@@ -27,12 +27,7 @@ def spinning_node(name: str, namespace: str = "") -> Iterator[Node]:
         context = rclpy.Context()
         context.init(args=[])
         stack.callback(context.try_shutdown)
-        try:
-            node = Node(name, namespace=namespace, context=context)
-        except rclpy.exceptions.InvalidNamespaceException as error:
-            raise Refusal(
-                f"{namespace!r} is no ROS namespace; use letters, digits, _ and /"
-            ) from error
+        node = Node(name, namespace=ros_name(namespace), context=context)
         stack.callback(node.destroy_node)
         executor, stopped = SingleThreadedExecutor(context=context), threading.Event()
         executor.add_node(node)

@@ -1,4 +1,4 @@
-"""ROS types by name, and the QoS profiles of our topics."""
+"""ROS names and types, and the QoS profiles of our topics."""
 
 import array
 from functools import cache
@@ -6,7 +6,9 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.validate_topic_name import validate_topic_name
 
 from avf_ros.messages.headers import Message
 from avf_ros.sensing.refusal import Refusal
@@ -27,6 +29,15 @@ def ros_type(name: str) -> Any:
             f"the ROS package {package} is not found; build or install it, and source the "
             "workspace (after `make setup`: source tools/activate.sh)"
         ) from error
+
+
+def ros_name(name: str) -> str:
+    """A namespace or topic name that a user typed, or a refusal."""
+    try:
+        validate_topic_name(name.rstrip("/") or "root")
+    except InvalidTopicNameException as error:
+        raise Refusal(f"{name!r} is no ROS name; use letters, digits, _ and /") from error
+    return name.rstrip("/")
 
 
 def make(type_name: str, /, **fields: Any) -> Message:

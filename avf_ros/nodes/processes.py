@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from avf_ros.nodes.interfaces import ros_name
+
 STOP_TIMEOUT_S = 10.0
 
 
@@ -20,7 +22,7 @@ def running_nodes(
     parameter_file: Path | None = None,
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
     """Run `classifier`, `mapper` or both until the block ends. None leaves a parameter unset."""
-    namespace = "/" + namespace.strip("/")
+    namespace = "/" + ros_name(namespace).lstrip("/")
     given = {"ros__parameters": {k: v for k, v in parameters.items() if v is not None}}
     with ExitStack() as stack:
         # Unlike -p, a last section under the node's full name wins over the user's file.
@@ -28,11 +30,11 @@ def running_nodes(
         sections = {f"{namespace.rstrip('/')}/{name}": given for name in names}
         json.dump(sections, ours, default=str, ensure_ascii=False)
         ours.flush()
-        arguments = ["--ros-args"]
+        arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
         for path in filter(None, (parameter_file, ours.name)):
             arguments += ["--params-file", str(path)]
-        for name, target in {"__ns": namespace, **(topics or {})}.items():
-            arguments += ["-r", f"{name}:={target}"]
+        for name, topic in (topics or {}).items():
+            arguments += ["-r", f"{name}:={ros_name(topic)}"]
         processes = []
         for name in names:
             command = [sys.executable, "-m", f"avf_ros.nodes.{name}", *arguments]

@@ -21,12 +21,12 @@ def run_node(create: Callable[[], ModelNode[Any]]) -> int:
     stopped = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     with ExitStack() as stack:
-        stack.callback(rclpy.shutdown)
         try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(rclpy.shutdown)
             node = create()
-        except Refusal as refusal:
+        except (Refusal, RuntimeError) as refusal:  # rclpy's, for a broken parameter file
             print(refusal, file=sys.stderr)
             return 2
         stack.callback(node.destroy_node)

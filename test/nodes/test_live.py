@@ -11,7 +11,7 @@ from avf_ros.files.photos import read_photo
 from avf_ros.messages.poses import encode_odometry
 from avf_ros.sensing.records import NS_PER_S, Position
 from avf_ros.sensing.refusal import Refusal
-from test.helpers import AVF, avf, image_message, read_csv, recorded_grids
+from test.helpers import AVF, avf, image_message, read_csv, recorded_grids, refusal
 
 
 def assert_live_matches_replay(rig, bag, replay, tmp_path):
@@ -143,6 +143,11 @@ def test_a_node_that_cannot_start_itself_exits_with_the_cause(rig, tmp_path, cap
     (process,) = rig.start("classifier", model=tmp_path)
     assert process.wait(30) == 2
     assert "no manifest.json" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("option", [("--namespace", "auv 1"), ("--topic", "image=/down-cam")])
+def test_a_name_that_ros_does_not_allow_is_refused(node, option):
+    assert "is no ROS name" in refusal("run", DEMO_MODEL, *option)
 
 
 def test_given_parameters_win_over_the_parameter_file(rig, tmp_path):
