@@ -1,10 +1,10 @@
 """Pairs each frame by stamp with the pose, the sound and the seabed beneath, and classifies it."""
 
 from collections import deque
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
+from avf_ros.autonomy.pairing import Pairing
 from avf_ros.models.bundle import Bundle, Values
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.images import prepare_image
@@ -16,25 +16,6 @@ from avf_ros.sensing.terrain import Terrain
 Record = Frame | Sound | Position | Grid
 
 MAX_WAITING = 256
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """How far apart in time the inputs of one answer may be."""
-
-    max_wait_s: float = field(
-        default=1.5,
-        metadata={"help": "How long a frame waits for the pose and sound that go with it"},
-    )
-    max_pose_gap_s: float = field(
-        default=3.0, metadata={"help": "The longest gap between poses that is interpolated"}
-    )
-    max_sound_age_s: float = field(
-        default=1.0, metadata={"help": "How overdue a sound window may be and still be used"}
-    )
-    period_s: float = field(
-        default=1.0, metadata={"help": "The time between answers while there is no camera"}
-    )
 
 
 class _Moment(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any, Generic
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos import QoSProfile
 
@@ -45,7 +46,9 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         self._file_depth: Grid | None = None
         self._refusal = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.create_timer(1.0, self._report)
+        # Simulated time may be paused or never start, and the node must still listen and report.
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1.0, self._report, clock=self._steady)
         self.add_on_set_parameters_callback(self._only_while_unconfigured)
 
     @abstractmethod
@@ -111,7 +114,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         }
         for subscription in self.inputs.values():
             self._until_deactivate.callback(subscription.close)
-        timer = self.create_timer(MATCH_PERIOD_S, self._match)
+        timer = self.create_timer(MATCH_PERIOD_S, self._match, clock=self._steady)
         self._until_deactivate.callback(self.destroy_timer, timer)
         return SUCCESS
 
@@ -159,9 +162,8 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             problems, more = self.describe()
             values.update(more)
             for name, subscription in self.inputs.items():
-                if subscription.problem and not (
-                    name == "bathymetry" and self.health.received[name]
-                ):
+                has_map = name == "bathymetry" and self.health.received[name]
+                if subscription.problem and not has_map:
                     problems[name] = f"{subscription.topic}: {subscription.problem}"
                 values[f"{name} received"] = self.health.received[name]
                 values[f"{name} skipped"] = self.worker.skipped[name]

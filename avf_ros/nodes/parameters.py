@@ -7,7 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
-from avf_ros.autonomy.classifier import Pairing
+from avf_ros.autonomy.pairing import Pairing
 from avf_ros.sensing.refusal import Refusal
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
-from avf_ros.autonomy.classifier import Pairing
+from avf_ros.autonomy.pairing import Pairing
 from avf_ros.files.bags import BagReader, Recorded
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION
 from avf_ros.nodes.client import wait_until

@@ -78,6 +78,15 @@ def test_a_bad_message_is_dropped_and_counted_and_the_node_goes_on(rig, world):
     assert answer.position is None and rig.status("classifier")[1]["device"] == "cpu"
 
 
+def test_a_node_listens_and_stops_while_simulated_time_stands_still(rig, world):
+    (process,) = rig.start("classifier", use_sim_time=True, max_wait_s=0.1)
+    frame = image_message(read_photo(world / "query.jpg"), make=rig.make)
+    rig.publisher("image", frame).publish(frame)
+    rig.wait(lambda: rig.client.observations)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 0
+
+
 def test_the_newest_frame_wins(rig, world):
     (process,) = rig.start("classifier", max_wait_s=0.1)
     photo = read_photo(world / "query.jpg")[:16, :16]
