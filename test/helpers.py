@@ -8,6 +8,7 @@ from rosbags.highlevel import AnyReader
 from avf_ros.files.bags import make, read_bag
 from avf_ros.messages.grids import decode_occupancy_grid
 from avf_ros.messages.headers import encode_header
+from avf_ros.offline.predict import predict
 
 AVF = [sys.executable, "-m", "avf_ros.cli"]
 
@@ -31,6 +32,11 @@ def read_csv(path):
 
 def agreement(rows, truth):
     return np.mean([a["label"] == b["label"] for a, b in zip(rows, truth, strict=True)])
+
+
+def share_right(bundle, table, raster, sensors=None):
+    answers = predict(bundle, table, raster, sensors)
+    return np.mean([a.label == row.label for a, row in zip(answers, table.rows, strict=True)])
 
 
 def recorded_grids(path):

@@ -13,6 +13,7 @@ from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import Terrain
 
 BATCH_VALUES = 360 * 256  # cells times width: a component's layers then stay in the CPU's cache
+MAX_BATCH_CELLS = 2000
 MAX_INDEX_BYTES = 8 * 2**30
 
 
@@ -93,7 +94,8 @@ class Mapper:
         rows, columns = np.nonzero(np.isfinite(terrain.grid.values))
         tables = self._empty_tables(len(rows))
         entries = np.full(terrain.grid.values.shape, -1, np.int32)
-        batch_cells = min(BATCH_VALUES // max(t.shape[1] for t in tables.values()), 2000)
+        width = max(table.shape[1] for table in tables.values())
+        batch_cells = min(BATCH_VALUES // width, MAX_BATCH_CELLS)
 
         def fill(first: int) -> int:
             batch = np.arange(first, min(first + batch_cells, len(rows)))

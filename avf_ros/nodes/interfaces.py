@@ -33,11 +33,13 @@ def ros_type(name: str) -> Any:
 
 def ros_name(name: str) -> str:
     """A namespace or topic name that a user typed, or a refusal."""
+    trimmed = name.rstrip("/")
     try:
-        validate_topic_name(name.rstrip("/") or "root")
+        if trimmed:  # empty is the root namespace
+            validate_topic_name(trimmed)
     except InvalidTopicNameException as error:
         raise Refusal(f"{name!r} is no ROS name; use letters, digits, _ and /") from error
-    return name.rstrip("/")
+    return trimmed
 
 
 def make(type_name: str, /, **fields: Any) -> Message:

@@ -1,5 +1,7 @@
 """Rao's whole model: mid layers, the MixRBM, and logistic regression on its hidden units."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -99,11 +101,12 @@ class RaoModel(nn.Module):
     ) -> dict[str, Tensor]:
         """Fit both regressions. Returns their held-out scores, [table rows, classes] or NaN."""
 
-        def fit(name: str, x: Tensor, rows: Array, tested: list[int]) -> nn.Linear:
+        def fit(
+            name: str, hidden: Callable[[Tensor], Tensor], x: Tensor, rows: Array, tested: list[int]
+        ) -> nn.Linear:
             chosen = np.flatnonzero(labels[rows] >= 0)
             chosen = chosen[:: -(-len(chosen) // MAX_FITTED_ROWS)]
             rows = rows[chosen]
-            hidden = self._joint_hidden if name == "joint_scores" else self._terrain_hidden
             layer, scores = fit_logistic(
                 torch.cat([hidden(batch) for batch in x[chosen].split(1024)]),
                 torch.from_numpy(labels[rows]),
@@ -118,11 +121,15 @@ class RaoModel(nn.Module):
             return layer
 
         held_out: dict[str, Tensor] = {}
-        self.terrain_regression = fit("terrain_scores", self._x_terrain, self._rows, folds.every)
+        self.terrain_regression = fit(
+            "terrain_scores", self._terrain_hidden, self._x_terrain, self._rows, folds.every
+        )
         if self.visual:
             # The image stream has seen every fold but its own, so only that one is a fair test.
             rows = self._rows[self._paired.numpy()]
-            self.joint_regression = fit("joint_scores", self._x, rows, folds.unseen_by_streams)
+            self.joint_regression = fit(
+                "joint_scores", self._joint_hidden, self._x, rows, folds.unseen_by_streams
+            )
         return held_out
 
     def _joint_hidden(self, x: Tensor) -> Tensor:

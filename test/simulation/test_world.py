@@ -1,11 +1,8 @@
-import numpy as np
-
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.files.survey_table import read_survey_table
-from avf_ros.offline.predict import predict
 from avf_ros.simulation.seabed import CLASSES
 from avf_ros.simulation.world import simulate
-from test.helpers import avf, read_csv
+from test.helpers import avf, read_csv, share_right
 
 
 def test_a_seed_gives_the_same_files_and_another_seed_others(world, tmp_path):
@@ -28,13 +25,9 @@ def test_each_sensor_alone_is_ambiguous_and_together_they_are_less_so(world, bun
         read_bathymetry(world / "bathymetry.tif"),
     )
 
-    def accuracy(*sensors):
-        answers = predict(bundle, table, raster, sensors)
-        return np.mean([a.label == row.label for a, row in zip(answers, table.rows, strict=True)])
-
-    alone = [accuracy(sensor) for sensor in bundle.manifest.sensors]
+    alone = [share_right(bundle, table, raster, [sensor]) for sensor in bundle.manifest.sensors]
     assert min(alone) > 0.5 and max(alone) < 0.88
-    assert accuracy() > max(alone) + 0.05
+    assert share_right(bundle, table, raster) > max(alone) + 0.05
 
 
 def test_real_terrain_photos_and_sounds_can_stand_in(data, tmp_path):

@@ -11,12 +11,12 @@ from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.files.survey_table import read_survey_table
 from avf_ros.models.bundle import Bundle, sensor_subsets
-from avf_ros.offline.predict import predict
 from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import Terrain
 from avf_ros.training import pipeline
 from avf_ros.training.settings import Settings
+from test.helpers import share_right
 
 STREAM = {"encoder": "test_resnet", "pretrained": False, "steps": 150, "learning_rate": 0.003}
 SMALL = Settings(
@@ -37,9 +37,7 @@ def table(world, name="train.csv", **blanked):
 
 
 def accuracy(model, world, raster, sensors=None):
-    test = table(world, "test.csv")
-    answers = predict(Bundle(model), test, raster, sensors)
-    return np.mean([a.label == row.label for a, row in zip(answers, test.rows, strict=True)])
+    return share_right(Bundle(model), table(world, "test.csv"), raster, sensors)
 
 
 @pytest.fixture(scope="module")
