@@ -20,7 +20,8 @@ demo:
 test: setup
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports && python -m pytest
 
-bench: setup
+bench:
+	tools/setup.sh cpu,tools,train,dev,bench
 	$(ACTIVATE) env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python -m benchmarks
 
 demo-model: setup

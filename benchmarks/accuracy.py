@@ -1,25 +1,25 @@
 """Usage: python -m benchmarks.accuracy [SET...]. Default models on the real data's test tables."""
 
-import subprocess
+import os
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score
 
 from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.photos import read_photo
-from avf_ros.files.rasters import Raster, read_bathymetry
+from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_positions import row_positions
-from avf_ros.files.survey_table import SurveyTable, read_survey_table
-from avf_ros.models.bundle import Bundle, sensor_subsets
-from avf_ros.offline.predict import predict
-from benchmarks.subject import DATA
+from avf_ros.files.survey_table import SurveyTable
+from avf_ros.models.bundle import Bundle
+from avf_ros.offline.evaluate import evaluate
+from benchmarks.sites import Site, read_site
 
 SETS = ("geographe", "seafloor_photos", "whale_sounds", "photo_and_sound")
+SEEDS = (0, 1, 2)
 QUERIES_PER_CLASS = 30
 
 
@@ -36,27 +36,42 @@ def query_map(bundle: Bundle, test: SurveyTable, raster: Raster) -> float:
     return float(np.mean([np.mean([precision(row) for row in rows]) for rows in queries]))
 
 
-def measure(site: Path, model: Path) -> None:
-    grid = site / "bathymetry.tif"
-    raster = read_bathymetry(grid) if grid.is_file() else None
-    command = [sys.executable, "-m", "avf_ros.cli", "train", site / "train.csv", "--out", model]
+def train(site: Site, seed: int, model: Path) -> Bundle:
+    """By the command, so that the time and the memory are what a user would see."""
+    command = [sys.executable, "-m", "avf_ros.cli", "train", site.train.path, "--seed", seed]
+    command += ["--out", model, *(["--bathymetry", site.raster.name] if site.raster else [])]
     start = time.perf_counter()
-    subprocess.run(command + ["--bathymetry", grid] * bool(raster), check=True, capture_output=True)
-    print(f"{site.name}: trained in {time.perf_counter() - start:.0f} s")
-    bundle, test = Bundle(model), read_survey_table(site / "test.csv")
-    for sensors in sensor_subsets(bundle.manifest.sensors):
-        answers = predict(bundle, test, raster, sensors)
-        right = [answer.label == row.label for answer, row in zip(answers, test.rows, strict=True)]
-        low, high = binomtest(sum(right), len(right)).proportion_ci(method="wilson")
-        print(
-            f"  {' + '.join(sensors)}: {np.mean(right):.3f} ({low:.2f} to {high:.2f}) of "
-            f"{len(right)}; mean confidence {np.mean([a.probabilities.max() for a in answers]):.2f}"
-        )
-    if raster:
-        print(f"  query mAP: {query_map(bundle, test, raster):.3f}")
+    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [*map(str, command)], os.environ), 0)
+    assert status == 0
+    print(
+        f"  {time.perf_counter() - start:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB", flush=True
+    )
+    return Bundle(model)
+
+
+def measure(site: Site, folder: Path) -> None:
+    bundles = [train(site, seed, folder / str(seed)) for seed in SEEDS]
+    runs = [evaluate(bundle, site.test, site.raster) for bundle in bundles]
+    print(f"\n{site.test.path.parent.name}, the mean of seeds {SEEDS}")
+    for kind in ("sensors", "baselines"):
+        for name in runs[0][kind]:
+            found = [run[kind][name] for run in runs]
+            accuracy, balanced, calibration = (
+                np.array([list(scores[key].values()) for scores in found])
+                for key in ("accuracy", "balanced_accuracy", "calibration_error")
+            )
+            print(
+                "  {}: {:.3f} ({:.2f} to {:.2f});".format(name, *accuracy.mean(0)),
+                f"by seed {accuracy[:, 0].round(3)}; balanced {balanced[:, 0].mean():.3f};",
+                f"calibration error {calibration[:, 0].mean():.3f};",
+                f"confidence {np.mean([scores['mean_confidence'] for scores in found]):.2f}",
+            )
+    if site.raster:
+        precisions = [query_map(bundle, site.test, site.raster) for bundle in bundles]
+        print(f"  query mAP: {np.mean(precisions):.3f}; by seed {np.round(precisions, 3)}")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SETS:
         with TemporaryDirectory() as scratch:
-            measure(DATA / name, Path(scratch, "model"))
+            measure(read_site(name), Path(scratch))

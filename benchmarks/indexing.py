@@ -12,7 +12,7 @@ from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.terrain import Terrain
-from avf_ros.training.rao import RaoModel
+from avf_ros.training.rao import Imagination
 from benchmarks.subject import Subject
 
 BASELINE_CELLS = 100_000
@@ -43,7 +43,7 @@ def hand_tuned(x_b: Array, w: Array, a: Array, b: Array) -> tuple[Array, Array]:
     return x_v, -(x_b @ a[:split] + x_v @ a[split:] + softplus.sum(1))
 
 
-def numpy_utility(rao: RaoModel, x_b: Array, query: Array, step: Step) -> Array:
+def numpy_utility(rao: Imagination, x_b: Array, query: Array, step: Step) -> Array:
     """Equations 7 and 8. A baseline is given x_B for free, and finds no classes."""
     energies, similarities = [], []
     for w, (a,), (b,) in zip(*(p.numpy() for p in rao.mixture.parameters()), strict=True):
@@ -56,8 +56,9 @@ def numpy_utility(rao: RaoModel, x_b: Array, query: Array, step: Step) -> Array:
 
 
 def run(subject: Subject) -> None:
-    bundle, rao = Bundle(subject.folder / "model", "cpu"), subject.networks.rao
-    assert rao and bundle.manifest.bathymetry
+    bundle = Bundle(subject.folder / "model", "cpu")
+    rao = subject.network.owners["responsibilities_bathymetry"]
+    assert isinstance(rao, Imagination) and bundle.manifest.bathymetry
     depth, mapper = read_bathymetry(subject.folder / "bathymetry.tif").depth, Mapper(bundle)
     query = mapper.query(read_photo(subject.folder / "query.jpg"))
     start = time.perf_counter()
@@ -71,8 +72,9 @@ def run(subject: Subject) -> None:
     print(f"  avf_ros: {ours:,.0f} cells/s; then {(queried - indexed) * 1e3:.0f} ms a query")
 
     rows, columns = np.argwhere(np.isfinite(utility.values))[:BASELINE_CELLS].T
-    relief, mean_depth, _ = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
-    x_b = rao.terrain(torch.tensor(relief), torch.tensor(mean_depth)).numpy()
+    patches = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
+    inputs = {name: torch.tensor(values) for name, values in patches.inputs(slice(None)).items()}
+    x_b = subject.network.compute("terrain", inputs).numpy()
     for name, step in (("as published", as_published), ("hand-tuned", hand_tuned)):
         start = time.perf_counter()
         batches = np.array_split(x_b, len(x_b) // BATCH)

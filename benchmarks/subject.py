@@ -6,11 +6,11 @@ from pathlib import Path
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.files.survey_table import read_survey_table
 from avf_ros.simulation.world import simulate
-from avf_ros.training.graphs import Networks
+from avf_ros.training.network import Network
 from avf_ros.training.pipeline import train
 from avf_ros.training.settings import Settings
+from benchmarks.sites import DATA
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 TERRAIN = DATA / "bathymetry_files" / "massachusetts_bay_5m.tif"
 
 # An encoder's speed does not depend on its skill, so fine-tuning is kept short.
@@ -27,7 +27,7 @@ SETTINGS = Settings.model_validate(
 class Subject:
     folder: Path
     """What `avf simulate` writes, and the bundle `model/`."""
-    networks: Networks
+    network: Network
     terrain_name: str
 
 
@@ -36,5 +36,5 @@ def build_subject(folder: Path) -> Subject:
     simulate(folder, rows=300, raster=real)
     table = read_survey_table(folder / "train.csv")
     raster = read_bathymetry(folder / "bathymetry.tif")
-    _, networks = train(table, raster, folder / "model", SETTINGS)
-    return Subject(folder, networks, TERRAIN.name if real else "generated")
+    _, network = train(table, raster, folder / "model", SETTINGS)
+    return Subject(folder, network, TERRAIN.name if real else "generated")

@@ -19,3 +19,7 @@ string[] sensors
 
 # Do not trust this answer.
 bool unknown
+
+# The cluster that the frame and the terrain fall in: the MixRBM's most responsible component.
+# It needs no label. -1 if neither sensor was used.
+int16 component

@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,12 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from avf_ros.cli.demo import DEMO_MODEL
+from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
 from avf_ros.simulation.world import simulate
+from avf_ros.training.pipeline import Training
 from test.helpers import avf
+from test.small import small, table
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,6 +34,28 @@ def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("world")
     simulate(folder, seed=7, rows=600)
     return folder
+
+
+@pytest.fixture(scope="session")
+def raster(world):
+    return read_bathymetry(world / "bathymetry.tif")
+
+
+@pytest.fixture(scope="session")
+def first_stage(world, raster):
+    return Training(table(world), raster, small())
+
+
+@pytest.fixture(scope="session")
+def fused(first_stage, tmp_path_factory):
+    """For a fusion, a bundle for all three sensors and the network that it was exported from."""
+
+    @cache
+    def finish(fusion):
+        model = tmp_path_factory.mktemp(fusion)
+        return model, first_stage.finish(model, small(fusion=fusion))[1]
+
+    return finish
 
 
 @pytest.fixture(scope="session")

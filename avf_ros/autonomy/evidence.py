@@ -15,7 +15,7 @@ def image_evidence(bundle: Bundle, pixels: Array) -> Values | None:
     if is_blank(pixels):
         return None
     values = {"pixels": pixels[None]}
-    bundle.compute("image_scores", values)
+    bundle.compute("p_image", values)
     return values
 
 
@@ -23,20 +23,23 @@ def audio_evidence(bundle: Bundle, levels: Array) -> Values | None:
     if is_dead(levels):
         return None
     values = {"spectrogram": levels[None]}
-    bundle.compute("audio_scores", values)
+    bundle.compute("p_audio", values)
     return values
 
 
-def terrain_evidence(patch: Patches) -> Values | None:
-    return {"relief": patch.relief, "depth": patch.depth} if patch.usable[0] else None
+def terrain_evidence(patches: Patches, number: int = 0) -> Values | None:
+    return patches.inputs(slice(number, number + 1)) if patches.usable[number] else None
+
+
+def pooled(evidence: Mapping[str, Values]) -> Values:
+    return {name: value for values in evidence.values() for name, value in values.items()}
 
 
 def weigh(
-    bundle: Bundle, evidence: Mapping[str, Values | None]
-) -> tuple[Array, tuple[str, ...], bool]:
-    """The class probabilities, the sensors that gave them, and the `unknown` flag."""
-    present = {sensor: values for sensor, values in evidence.items() if values is not None}
-    sensors = in_sensor_order(present)
-    pooled = {name: value for values in present.values() for name, value in values.items()}
-    probabilities = bundle.probabilities(sensors, pooled)[0]
-    return probabilities, sensors, not (sensors and probabilities.max() >= MIN_CONFIDENCE)
+    bundle: Bundle, evidence: Mapping[str, Values]
+) -> tuple[Array, tuple[str, ...], bool, int]:
+    """The class probabilities, the sensors that gave them, the `unknown` flag and the cluster."""
+    sensors, values = in_sensor_order(evidence), pooled(evidence)
+    probabilities = bundle.probabilities(sensors, values)[0]
+    unknown = not (sensors and probabilities.max() >= MIN_CONFIDENCE)
+    return probabilities, sensors, unknown, bundle.component(sensors, values)

@@ -45,6 +45,10 @@ class MapIndex:
         """The int8 index of the most probable class; -1 where the seabed is unknown."""
         return self._spread(self._tables["p_bathymetry"].argmax(axis=1).astype(np.int8), -1)
 
+    def clusters(self) -> Grid:
+        """The int8 index of the MixRBM's most responsible component; -1 where unknown."""
+        return self._spread(self._tables["component_bathymetry"], -1)
+
     def utility(self, query: Query) -> Grid:
         """Rao's equation 8 for a photo, or a class's probability; NaN where unknown."""
         return self._spread(self._tables[query.table] @ query.vector, np.nan)
@@ -94,14 +98,14 @@ class Mapper:
         rows, columns = np.nonzero(np.isfinite(terrain.grid.values))
         tables = self._empty_tables(len(rows))
         entries = np.full(terrain.grid.values.shape, -1, np.int32)
-        width = max(table.shape[1] for table in tables.values())
+        width = max(table.shape[1] for table in tables.values() if table.ndim == 2)
         batch_cells = min(BATCH_VALUES // width, MAX_BATCH_CELLS)
 
         def fill(first: int) -> int:
             batch = np.arange(first, min(first + batch_cells, len(rows)))
-            relief, mean_depth, usable = terrain.patches(rows[batch], columns[batch])
-            if len(kept := batch[usable]):
-                values = {"relief": relief[usable], "depth": mean_depth[usable]}
+            patches = terrain.patches(rows[batch], columns[batch])
+            if len(kept := batch[patches.usable]):
+                values = patches.inputs(patches.usable)
                 for name, table in tables.items():
                     table[kept] = self._bundle.compute(name, values)
                 entries[rows[kept], columns[kept]] = kept
@@ -127,7 +131,8 @@ class Mapper:
                 f"the index of {cells:,} cells would take {size / 2**30:.0f} GiB, over the limit "
                 f"of {MAX_INDEX_BYTES // 2**30}; crop the grid to the dive site"
             )
-        return {name: np.zeros((cells, width), np.float32) for name, width in widths.items()}
+        tables = {name: np.zeros((cells, width), np.float32) for name, width in widths.items()}
+        return {**tables, "component_bathymetry": np.zeros(cells, np.int8)}
 
 
 def utility_percent(utility: Grid) -> Grid:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from avf_ros.cli import demo, map, play, predict, replay, run, simulate, train
+from avf_ros.cli import clusters, demo, evaluate, map, play, predict, replay, run, simulate, train
 from avf_ros.sensing.refusal import Refusal
 
 app = typer.Typer(
@@ -19,7 +19,9 @@ for command in (
     demo.demo,
     simulate.simulate,
     train.train,
+    evaluate.evaluate,
     predict.predict,
+    clusters.clusters,
     map.map,
     replay.replay,
     run.run,

@@ -31,7 +31,7 @@ def map(
         with blaming(bathymetry), progress_bar() as bar:
             index = mapper.index(raster.depth, bar)
         utility = index.utility(query) if query else None
-        write_maps(folder, index, bundle.manifest.classes, utility, raster.crs)
+        write_maps(folder, index, bundle.manifest, utility, raster.crs)
     say(f"Wrote maps of {index.known_cells:,} cells to {out}")
     if index.left_out_cells:
         say(f"{index.left_out_cells:,} more are nodata: isolated, or far from the training depths")

@@ -26,7 +26,7 @@ Topics = Annotated[
     Option("--topic", metavar="INPUT=TOPIC", help="The topic of image, audio, bathymetry or pose."),
 ]
 
-MAP_FILES = ("habitat.tif", "probabilities.tif", "utility.tif")
+MAP_FILES = ("habitat.tif", "probabilities.tif", "clusters.tif", "utility.tif")
 REPLAY_FILES = (*MAP_FILES, "observations.csv", "bag", "report.html")
 
 

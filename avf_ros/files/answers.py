@@ -22,12 +22,13 @@ def _is_formula(cell: object) -> bool:
 
 
 def _answer_header(classes: Sequence[str]) -> list[str]:
-    return ["label", "unknown", *(f"p_{name}" for name in classes), "sensors"]
+    return ["label", "unknown", *(f"p_{name}" for name in classes), "sensors", "component"]
 
 
 def _answer_cells(answer: Observation) -> list[object]:
     probabilities = (round(float(p), 6) for p in answer.probabilities)
-    return [answer.label, int(answer.unknown), *probabilities, " ".join(answer.sensors)]
+    sensors = " ".join(answer.sensors)
+    return [answer.label, int(answer.unknown), *probabilities, sensors, answer.component]
 
 
 def write_predictions(path: Path, classes: Sequence[str], answers: Iterable[Observation]) -> None:

@@ -37,13 +37,20 @@ def staged(
             path.rename(folder / path.name)
 
 
-@contextmanager
-def staged_bundle(folder: Path) -> Iterator[Path]:
-    """A scratch folder that becomes `folder` in one step, and never replaces anything."""
+def check_new_bundle(folder: Path) -> None:
+    """Refuses a place that `staged_bundle` could not use, before any work is done."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal(
             f"{folder}: already exists, and a model is never overwritten; use a new --out"
         )
+    with _scratch_near(folder.resolve().parent):
+        pass
+
+
+@contextmanager
+def staged_bundle(folder: Path) -> Iterator[Path]:
+    """A scratch folder that becomes `folder` in one step, and never replaces anything."""
+    check_new_bundle(folder)
     folder = folder.resolve()
     with _scratch_near(folder.parent) as scratch:
         (scratch / "bundle").mkdir()

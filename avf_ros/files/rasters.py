@@ -117,6 +117,6 @@ def write_raster(
 
 def write_classes(path: Path, classes: Grid, crs: CRS | None, names: Sequence[str]) -> None:
     """Int8 class indices as bytes, so that -1 becomes the nodata value 255."""
-    write_raster(path, classes.with_values(classes.values.view(np.uint8)), crs, ["habitat"], 255)
+    write_raster(path, classes.with_values(classes.values.view(np.uint8)), crs, [path.stem], 255)
     with rasterio.open(path, "r+") as target:
         target.update_tags(**{f"CLASS_{index}": name for index, name in enumerate(names)})

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from avf_ros.sensing.records import Sound
+from avf_ros.sensing.records import Array, Sound
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.sensing.spectrogram import make_sound
+from avf_ros.sensing.spectrogram import SpectrogramSpec, clip_spectrogram, make_sound
 
 
 @contextmanager
@@ -35,3 +35,29 @@ def read_sound(path: Path, max_length_s: float) -> Sound:
         recording.seek((recording.frames - count) // 2)
         samples = recording.read(count, dtype="float32", always_2d=True)[:, 0]
         return make_sound(0, recording.samplerate, samples)
+
+
+def read_loud_frames(path: Path, length_s: float, quiet_share: float, most: int) -> Sound:
+    """Bold's quiet-frame filter: the `most` loudest frames that reach a share of the peak."""
+    with _opened(path) as recording:
+        size = int(np.ceil(length_s * recording.samplerate))
+        blocks = recording.blocks(size, dtype="float32", always_2d=True)
+        peaks = np.array([np.abs(block[:, 0] - block[:, 0].mean()).max() for block in blocks])
+        loudest = np.argsort(-peaks)[:most]
+        frames = [np.empty(0, np.float32)]
+        for frame in np.sort(loudest[peaks[loudest] >= quiet_share * peaks.max(initial=0)]):
+            # The last frame reaches back, so that it is as long as the others.
+            recording.seek(max(0, min(int(frame) * size, recording.frames - size)))
+            frames.append(recording.read(size, dtype="float32", always_2d=True)[:, 0])
+        return make_sound(0, recording.samplerate, np.concatenate(frames))
+
+
+def read_spectrogram(path: Path, spec: SpectrogramSpec, lengths: int) -> Array:
+    """[bands, at least spec.columns] of up to `lengths` times the spec's length."""
+    if spec.quiet_share:
+        sound = read_loud_frames(path, spec.length_s, spec.quiet_share, lengths)
+    else:
+        sound = read_sound(path, lengths * spec.length_s)
+    with blaming(path):
+        spec.check_rate(sound.rate_hz)
+    return clip_spectrogram(sound, spec)

@@ -25,6 +25,7 @@ def encode_observation(make: Make, observation: Observation) -> Message:
         probabilities=observation.probabilities,
         sensors=list(observation.sensors),
         unknown=bool(observation.unknown),
+        component=observation.component,
     )
 
 
@@ -39,6 +40,7 @@ def decode_observation(message: Message) -> Observation:
         np.array(message.probabilities, np.float32),
         tuple(message.sensors),
         bool(message.unknown),
+        int(message.component),
     )
 
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from avf_ros.models.graph import Graph
 from avf_ros.models.manifest import FILE_NAME, read_manifest
-from avf_ros.sensing.records import Array
+from avf_ros.sensing.records import NO_COMPONENT, Array
 from avf_ros.sensing.refusal import Refusal
 
 Values = dict[str, Array]
-"""Batches by name: `pixels`, `spectrogram`, `relief`, `depth`, and what graphs make of them."""
+"""Batches by name: `pixels`, `spectrogram`, those of `Patches.inputs`, and what graphs make."""
 
 
 def sensor_subsets(sensors: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -27,6 +27,11 @@ def sensor_subsets(sensors: Sequence[str]) -> Iterator[tuple[str, ...]]:
 def head_output(sensors: Sequence[str]) -> str:
     """The name of the class probabilities from these sensors."""
     return "_".join(["p", *sensors])
+
+
+def component_output(sensors: Sequence[str]) -> str:
+    """The name of the MixRBM's component from these sensors. It has no part for sound."""
+    return "_".join(["component", *(sensor for sensor in sensors if sensor != "audio")])
 
 
 class Bundle:
@@ -42,7 +47,7 @@ class Bundle:
             Graph(
                 _verified(folder / f"{name}.onnx", sha256),
                 device,
-                1 if name == "terrain" else threads,
+                1 if name == "bathymetry" else threads,
             )
             for name, sha256 in self.manifest.graphs.items()
         ]
@@ -77,6 +82,11 @@ class Bundle:
             return np.array([self.manifest.class_shares], np.float32)
         return self.compute(head_output(sensors), values)
 
+    def component(self, sensors: Sequence[str], values: Values) -> int:
+        """The first row's cluster."""
+        name = component_output(sensors)
+        return int(self.compute(name, values)[0]) if self.offers(name) else NO_COMPONENT
+
     def warm_up(self) -> None:
         """Run every graph once: the first run on a GPU can take ten seconds."""
         values = self.blank_inputs()
@@ -92,7 +102,8 @@ class Bundle:
         if audio := manifest.audio:
             values["spectrogram"] = np.zeros((1, audio.bands, audio.columns), np.float32)
         if terrain := manifest.bathymetry:
-            values["relief"] = np.zeros((1, terrain.patch_cells**2), np.float32)
+            for name in ("relief", "surroundings"):
+                values[name] = np.zeros((1, terrain.patch_cells**2), np.float32)
             values["depth"] = np.full(1, terrain.depth_min_m, np.float32)
         return values
 

@@ -18,6 +18,10 @@ MAX_CLASSES = 100  # a class index must fit an OccupancyGrid cell
 _SPECS = {"image": ImageSpec, "audio": SpectrogramSpec, "bathymetry": TerrainSpec}
 
 
+def cluster_name(component: int) -> str:
+    return f"cluster_{component:02}"
+
+
 @dataclass(frozen=True)
 class Manifest:
     classes: tuple[str, ...]
@@ -26,6 +30,8 @@ class Manifest:
     image: ImageSpec | None
     audio: SpectrogramSpec | None
     bathymetry: TerrainSpec | None
+    components: int
+    """Of the MixRBM; 0 if there is none."""
     graphs: dict[str, str]
     """The SHA-256 of each NAME.onnx."""
     note: str

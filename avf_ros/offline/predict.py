@@ -1,21 +1,20 @@
 """The classifier's answers for the rows of a survey table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
-from avf_ros.files.sounds import read_sound
+from avf_ros.files.sounds import read_spectrogram
 from avf_ros.files.survey_positions import row_patches
 from avf_ros.files.survey_table import SurveyTable
 from avf_ros.models.bundle import Bundle, Values
 from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.records import Observation, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.sensing.spectrogram import clip_spectrogram, middle_window
-from avf_ros.sensing.terrain import Patches
+from avf_ros.sensing.spectrogram import middle_window
 
 
 def predict(
@@ -26,6 +25,20 @@ def predict(
     progress: Progress = no_progress,
 ) -> list[Observation]:
     """One answer for each row, from those of `sensors` that it has; by default, from all."""
+    return [
+        Observation(0, "", None, bundle.manifest.classes, *weigh(bundle, evidence))
+        for evidence in row_evidence(bundle, table, raster, sensors, progress)
+    ]
+
+
+def row_evidence(
+    bundle: Bundle,
+    table: SurveyTable,
+    raster: Raster | None,
+    sensors: Sequence[str] | None,
+    progress: Progress,
+) -> Iterator[dict[str, Values]]:
+    """For each row in turn, what each of its usable sensors adds."""
     manifest = bundle.manifest
     sensors = _chosen_sensors(bundle, table, raster, sensors)
     patches = None
@@ -41,24 +54,17 @@ def predict(
     def hear(path: Path) -> Values | None:
         spec = manifest.audio
         assert spec
-        sound = read_sound(path, spec.length_s)
-        with blaming(path):
-            spec.check_rate(sound.rate_hz)
-        return audio_evidence(bundle, middle_window(clip_spectrogram(sound, spec), spec))
+        return audio_evidence(bundle, middle_window(read_spectrogram(path, spec, 1), spec))
 
-    answers = []
     for number, row in enumerate(table.rows):
         with blaming(table.place_of(row)):
             evidence = {
                 "image": see(row.image) if row.image and "image" in sensors else None,
                 "audio": hear(row.audio) if row.audio and "audio" in sensors else None,
+                "bathymetry": terrain_evidence(patches, number) if patches else None,
             }
-        if patches:
-            patch = Patches(*(column[number : number + 1] for column in patches))
-            evidence["bathymetry"] = terrain_evidence(patch)
-        answers.append(Observation(0, "", None, manifest.classes, *weigh(bundle, evidence)))
+        yield {sensor: values for sensor, values in evidence.items() if values}
         progress("Classifying rows", number + 1, len(table.rows))
-    return answers
 
 
 def _chosen_sensors(

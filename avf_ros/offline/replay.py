@@ -90,8 +90,8 @@ def replay(
         with blaming(raster.name if raster else bag.path):
             index = Mapper(bundle).index(classified.depth, progress)
         utility = index.utility(query) if query else None
-        write_maps(folder, index, classes, utility, crs or (raster.crs if raster else None))
-        dive.habitat = index.habitat()
+        write_maps(folder, index, bundle.manifest, utility, crs or (raster.crs if raster else None))
+        dive.habitat, dive.clusters = index.habitat(), index.clusters()
         if query and utility:
             dive.query, dive.utility = query.description, utility_percent(utility)
     write_observations(folder / "observations.csv", classes, dive.observations)

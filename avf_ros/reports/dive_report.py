@@ -1,4 +1,4 @@
-"""report.html: one page that needs no network."""
+"""A dive's report.html."""
 
 from base64 import b64encode
 from collections import Counter
@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from avf_ros.models.bundle import Bundle
 from avf_ros.reports import map_pictures
+from avf_ros.reports.pages import write_page
+from avf_ros.reports.pictures import class_colours
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Observation
 
@@ -26,6 +26,7 @@ class Dive:
     """0..100, and -1 where unknown."""
     query: str = ""
     problems: Sequence[str] = ()
+    clusters: Grid | None = None
 
 
 def write_report(path: Path, dive: Dive) -> None:
@@ -34,19 +35,20 @@ def write_report(path: Path, dive: Dive) -> None:
     if any(observation.position for observation in dive.observations):
         pictures["track"] = map_pictures.track_picture(dive.depth, dive.observations)
     if dive.habitat:
-        pictures["habitat"] = map_pictures.habitat_picture(dive.habitat, len(classes))
+        pictures["habitat"] = map_pictures.class_picture(dive.habitat, len(classes))
+    if dive.clusters:
+        components = dive.bundle.manifest.components
+        pictures["clusters"] = map_pictures.class_picture(dive.clusters, components, "Cluster")
     if dive.utility:
         pictures["utility"] = map_pictures.utility_picture(dive.utility)
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    page = templates.get_template("dive_report.html").render(
+    write_page(
+        path,
+        "dive_report.html",
         dive=dive,
         manifest=dive.bundle.manifest,
         pictures={name: b64encode(png).decode() for name, png in pictures.items()},
-        colours=dict(zip(classes, map_pictures.class_colours(len(classes)), strict=True)),
+        colours=dict(zip(classes, class_colours(len(classes)), strict=True)),
         trusted=Counter(o.label for o in dive.observations if not o.unknown),
         flagged=Counter(o.label for o in dive.observations if o.unknown),
         sensors=Counter(" + ".join(o.sensors) or "none" for o in dive.observations),
     )
-    path.write_text(page, encoding="utf-8")

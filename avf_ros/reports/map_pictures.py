@@ -1,28 +1,18 @@
 """Maps as PNG pictures."""
 
 from collections.abc import Sequence
-from io import BytesIO
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LightSource, ListedColormap, to_hex
+from matplotlib.colors import LightSource, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from avf_ros.reports.pictures import class_colours, png
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Array, Observation
 
 MAX_SIDE_CELLS = 1500
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ["#009E73", "#D55E00", "#CC79A7", "#F0E442", "#56B4E9", "#0072B2", "#E69F00"]
-
-
-def class_colours(count: int) -> list[str]:
-    if count <= len(_COLOURS):
-        return _COLOURS[:count]
-    return [to_hex(colour) for colour in colormaps["turbo"](np.linspace(0, 1, count))]
 
 
 def track_picture(depth: Grid | None, observations: Sequence[Observation]) -> bytes:
@@ -46,21 +36,26 @@ def track_picture(depth: Grid | None, observations: Sequence[Observation]) -> by
             c=list(colours[[int(o.probabilities.argmax()) for o, _ in chosen]]),
             marker=marker,
         )
-    return _png(figure)
+    return png(figure)
 
 
-def habitat_picture(habitat: Grid, class_count: int) -> bytes:
+def class_picture(indices: Grid, count: int, key: str = "") -> bytes:
+    """With `key`, a bar of that name numbers the colours."""
     figure, axes = _figure()
-    palette = ListedColormap(class_colours(class_count))
-    _show(axes, habitat, np.ma.masked_less(_thinned(habitat), 0), palette, -0.5, class_count - 0.5)
-    return _png(figure)
+    palette = ListedColormap(class_colours(count))
+    image = _show(
+        axes, indices, np.ma.masked_less(_thinned(indices), 0), palette, -0.5, count - 0.5
+    )
+    if key:
+        figure.colorbar(image, label=key, ticks=range(0, count, 1 + count // 24))
+    return png(figure)
 
 
 def utility_picture(percent: Grid) -> bytes:
     figure, axes = _figure()
     image = _show(axes, percent, np.ma.masked_less(_thinned(percent), 0), "viridis", 0, 100)
     figure.colorbar(image, label="Utility")
-    return _png(figure)
+    return png(figure)
 
 
 def _thinned(grid: Grid) -> Array:
@@ -84,9 +79,3 @@ def _show(
     return axes.imshow(
         values, palette, vmin=low, vmax=high, origin="lower", extent=extent, interpolation="nearest"
     )
-
-
-def _png(figure: Figure) -> bytes:
-    file = BytesIO()
-    figure.savefig(file, format="png", dpi=110, bbox_inches="tight")
-    return file.getvalue()

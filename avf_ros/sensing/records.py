@@ -14,6 +14,7 @@ Progress = Callable[[str, int, int], None]
 
 SENSORS = ("image", "audio", "bathymetry")
 NS_PER_S = 1_000_000_000
+NO_COMPONENT = -1
 
 
 def no_progress(task: str, done: int, total: int) -> None:
@@ -69,6 +70,8 @@ class Observation:
     probabilities: Array
     sensors: tuple[str, ...]
     unknown: bool
+    component: int = NO_COMPONENT
+    """The MixRBM's most responsible component: a cluster that needs no label."""
     set_aside: tuple[tuple[str, str], ...] = ()
     """Each input that this answer went without, and why."""
 

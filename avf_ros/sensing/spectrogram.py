@@ -16,7 +16,7 @@ FLOOR_DB = -160.0  # of full scale per hertz; below the noise of any recorder
 
 @dataclass(frozen=True)
 class SpectrogramSpec:
-    """`bands` log-spaced bands by `columns` Hann windows of `window_s`, over `length_s`."""
+    """`bands` bands by `columns` columns of `window_s` each, over `length_s`."""
 
     low_hz: float
     high_hz: float
@@ -26,9 +26,15 @@ class SpectrogramSpec:
     columns: int
     min_rate_hz: int
     """Slower sound lacks bands that every training recording had."""
+    scale: str = "log"
+    """How the bands are spaced: log or linear."""
+    windows_per_column: int = 1
+    """A column is the mean power of this many Hann windows, which overlap by half."""
+    quiet_share: float = 0.0
+    """In a file, a length whose peak is under this share of the file's is passed over."""
 
     def __post_init__(self) -> None:
-        if not 0 < self.low_hz < self.high_hz:
+        if not 0 <= self.low_hz < self.high_hz or (self.low_hz, self.scale) == (0, "log"):
             raise Refusal(
                 f"the band {self.low_hz:g} to {self.high_hz:g} Hz is empty; "
                 "set low_hz above 0 and below high_hz"
@@ -44,7 +50,7 @@ class SpectrogramSpec:
         return (self.length_s - self.window_s) / (self.columns - 1)
 
     def window_samples(self, rate_hz: int) -> int:
-        return max(4, round(self.window_s * rate_hz))
+        return max(2 * (self.windows_per_column + 1), round(self.window_s * rate_hz))
 
     def column_starts(self, rate_hz: int, first: int, samples: int) -> Array:
         """The first sample of each column, from column `first` on, that fits within `samples`."""
@@ -73,9 +79,10 @@ def make_sound(stamp_ns: int, rate_hz: int, samples: Array) -> Sound:
 @lru_cache(maxsize=32)
 def _analysis(spec: SpectrogramSpec, rate_hz: int) -> tuple[Array, Array]:
     """The taper that yields power per hertz, and the bin edges of the bands below Nyquist."""
-    size = spec.window_samples(rate_hz)
+    size = 2 * spec.window_samples(rate_hz) // (spec.windows_per_column + 1)
     taper = np.hanning(size)
-    edges = np.round(np.geomspace(spec.low_hz, spec.high_hz, spec.bands + 1) * size / rate_hz)
+    spaced = np.geomspace if spec.scale == "log" else np.linspace
+    edges = np.round(spaced(spec.low_hz, spec.high_hz, spec.bands + 1) * size / rate_hz)
     heard = np.count_nonzero(edges[:-1] < size // 2)
     return (
         taper * np.sqrt(2 / (rate_hz * np.sum(taper**2))),
@@ -86,13 +93,15 @@ def _analysis(spec: SpectrogramSpec, rate_hz: int) -> tuple[Array, Array]:
 def spectrogram_columns(
     samples: Array, starts: Array, rate_hz: int, spec: SpectrogramSpec
 ) -> Array:
-    """Power density in dB of the windows that begin at `starts`: float32 [bands, len(starts)]."""
+    """Power density in dB of the columns that begin at `starts`: float32 [bands, len(starts)]."""
     taper, edges = _analysis(spec, rate_hz)
-    windows = sliding_window_view(samples, len(taper))[starts]
+    offsets = np.arange(spec.windows_per_column) * (len(taper) // 2)
+    windows = sliding_window_view(samples, len(taper))[np.add.outer(starts, offsets).ravel()]
     spectrum = np.fft.rfft((windows - windows.mean(axis=1, keepdims=True)) * taper)
     spectrum = spectrum[:, : edges[-1] + 1]
     # Where a band is narrower than a bin, reduceat gives that one bin.
     power = np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1)[:, :-1]
+    power = power.reshape(len(starts), len(offsets), -1).mean(axis=1)
     power /= np.maximum(np.diff(edges), 1)
     levels = np.full((spec.bands, len(starts)), FLOOR_DB, np.float32)
     levels[: power.shape[1]] = 10 * np.log10(np.maximum(power.T, 10 ** (FLOOR_DB / 10)))

@@ -1,4 +1,4 @@
-"""Rao's bathymetry input: a zero-mean patch for the shape of the seabed, and its mean depth."""
+"""Rao's bathymetry input, a zero-mean patch and its mean depth, and a wider view around it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 
 PATCH_CELLS = 15
+SURROUNDINGS_STRIDE = 5
 DEEPEST_M = 11_000
 MIN_KNOWN_SHARE = 0.25  # the corner of a grid still has 28% of its patch
 MAX_COARSENING = 4.0  # beyond this, a patch is interpolation rather than seabed
@@ -32,6 +33,7 @@ class TerrainSpec:
     depth_min_m: float
     depth_max_m: float
     patch_cells: int = PATCH_CELLS
+    surroundings_stride: int = SURROUNDINGS_STRIDE
 
     def __post_init__(self) -> None:
         if not (self.resolution_m > 0 and self.depth_min_m <= self.depth_max_m):
@@ -47,10 +49,16 @@ class TerrainSpec:
 class Patches(NamedTuple):
     relief: Array
     """[n, patch_cells²] depths in metres less their mean."""
+    surroundings: Array
+    """[n, patch_cells²] depths less the centre's, of cells `surroundings_stride` apart."""
     depth: Array
     """[n] mean depth in metres."""
     usable: Array
     """[n] False where too little is known, or the depth is far from the training depths."""
+
+    def inputs(self, chosen: Array | slice) -> dict[str, Array]:
+        """The chosen patches, under the names that a model knows them by."""
+        return {name: getattr(self, name)[chosen] for name in ("relief", "surroundings", "depth")}
 
 
 class Terrain:
@@ -67,8 +75,12 @@ class Terrain:
         self.source = depth
         self.grid = depth if same_spacing else depth.resampled(spec.resolution_m)
         self.spec = spec
-        padded = np.pad(self.grid.values, spec.patch_cells // 2, constant_values=np.nan)
-        self._windows = sliding_window_view(padded, (spec.patch_cells, spec.patch_cells))
+        half, stride = spec.patch_cells // 2, spec.surroundings_stride
+        reach = half * stride
+        padded = np.pad(self.grid.values, reach, constant_values=np.nan)
+        windows = sliding_window_view(padded, (2 * reach + 1, 2 * reach + 1))
+        middle = slice(reach - half, reach + half + 1)
+        self._near, self._wide = windows[..., middle, middle], windows[..., ::stride, ::stride]
 
     def patches_at(self, x_m: ArrayLike, y_m: ArrayLike) -> Patches:
         """The patch beneath each point. Points off the surveyed ground are not usable."""
@@ -80,18 +92,27 @@ class Terrain:
     def patches(self, rows: Array, columns: Array) -> Patches:
         """The patch centred on each cell of `grid`."""
         centre = self.grid.values[rows, columns]
-        relief = self._windows[rows, columns].reshape(len(rows), self.spec.patch_cells**2)
-        # Taking the centre off first keeps float32 sums exact enough at abyssal depths.
-        relief -= centre[:, None]
-        known_share = np.isfinite(relief).mean(axis=1)
-        holed = known_share < 1
-        if holed.any():
-            relief[holed] = _filled(relief[holed], self.spec.patch_cells)
+        relief, known_share = _around(centre, self._near[rows, columns])
+        surroundings, _ = _around(centre, self._wide[rows, columns])
         mean = relief.mean(axis=1)
         depth = centre + mean
         shallowest_m, deepest_m = self.spec.trusted_depths_m
         trusted = (depth >= shallowest_m) & (depth <= deepest_m)
-        return Patches(relief - mean[:, None], depth, trusted & (known_share >= MIN_KNOWN_SHARE))
+        usable = trusted & (known_share >= MIN_KNOWN_SHARE)
+        return Patches(relief - mean[:, None], surroundings, depth, usable)
+
+
+def _around(centre: Array, squares: Array) -> tuple[Array, Array]:
+    """Squares of depths as rows less their centre, with holes filled; and the share known."""
+    count, side, _ = squares.shape
+    relief = squares.reshape(count, side**2)
+    # Taking the centre off first keeps float32 sums exact enough at abyssal depths.
+    relief -= centre[:, None]
+    known_share = np.ones(count)
+    if (holed := np.isnan(relief.sum(axis=1))).any():
+        known_share[holed] = np.isfinite(relief[holed]).mean(axis=1)
+        relief[holed] = _filled(relief[holed], side)
+    return relief, known_share
 
 
 def _filled(relief: Array, side: int) -> Array:

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from avf_ros.sensing.records import Progress
 from avf_ros.training.mixrbm import MixRBM
-from avf_ros.training.optimise import crowding, descend
+from avf_ros.training.optimise import Run, crowding
 from avf_ros.training.settings import MAX_COMPONENTS, MixRBMSettings
 
 BATCH = 128
@@ -14,28 +13,28 @@ SETTLING_ROUNDS = 3  # the last ones, in which nothing is split
 CENSUS_ROWS = 8192
 
 
-def train_mixrbm(data: Tensor, settings: MixRBMSettings, progress: Progress) -> MixRBM:
+def train_mixrbm(data: Tensor, settings: MixRBMSettings, run: Run) -> MixRBM:
     """From one component, in rounds; between rounds, components are split and removed."""
-    model = MixRBM(1, data.shape[1], settings.hidden)
+    model = MixRBM(
+        1 if settings.regroup else settings.components or 1, data.shape[1], settings.hidden
+    )
     with torch.no_grad():
         model.visible_bias.copy_(data.mean(0).logit(1e-3))
         model.hidden_bias.fill_(float(torch.tensor(settings.sparsity).logit()))
     steps = settings.steps // ROUNDS
     census = data[torch.randperm(len(data))[:CENSUS_ROWS]]
     for number in range(ROUNDS):
-
-        def report(task: str, done: int, _: int, before: int = number * steps) -> None:
-            progress(task, before + done, ROUNDS * steps)
-
-        descend(
+        run.descend(
             "MixRBM",
-            [{"params": model.parameters(), "lr": settings.learning_rate}],
+            model,
             lambda: _loss(model, data[torch.randint(len(data), (BATCH,))], settings),
             steps,
-            report,
+            [{"params": model.parameters(), "lr": settings.learning_rate}],
             model.project,
+            (number, ROUNDS),
         )
-        _regroup(model, census, settings, may_split=number < ROUNDS - SETTLING_ROUNDS)
+        if settings.regroup:
+            _regroup(model, census, settings, may_split=number < ROUNDS - SETTLING_ROUNDS)
         # From the last split on, so that the model settles within the limit.
         if (
             number >= ROUNDS - SETTLING_ROUNDS - 1

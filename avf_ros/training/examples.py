@@ -1,32 +1,29 @@
 """A survey table as arrays, prepared by the same functions as on the vehicle."""
 
+import hashlib
 import logging
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
-from avf_ros.files.sounds import rate_and_duration, read_sound
-from avf_ros.files.survey_positions import row_patches, row_positions
+from avf_ros.files.sounds import rate_and_duration, read_spectrogram
+from avf_ros.files.survey_positions import row_patches
 from avf_ros.files.survey_table import SurveyTable
-from avf_ros.models.manifest import MAX_CLASSES
 from avf_ros.sensing.images import ImageSpec, is_blank, prepare_image
-from avf_ros.sensing.records import Array, Progress
+from avf_ros.sensing.records import SENSORS, Array, Progress
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.sensing.spectrogram import SpectrogramSpec, clip_spectrogram, is_dead
-from avf_ros.sensing.terrain import DEEPEST_M, PATCH_CELLS, Patches, Terrain, TerrainSpec
-from avf_ros.training.settings import AudioSettings, ImageSettings
+from avf_ros.sensing.spectrogram import SpectrogramSpec, is_dead
+from avf_ros.sensing.terrain import DEEPEST_M, Patches, Terrain, TerrainSpec
+from avf_ros.training.settings import AudioSettings, ImageSettings, Settings
 
-MIN_ROWS_PER_CLASS = 5
-CLIP_LENGTHS = 3  # of a long recording, training crops from this many lengths in the middle
+CLIP_LENGTHS = 3  # of a long recording, training crops from this many lengths
 UNLABELLED_PATCHES = 20_000
-BLOCK_PATCHES = 4  # the side of a validation block, where rows have no group
 
 Spec = TypeVar("Spec", ImageSpec, SpectrogramSpec)
 Item = TypeVar("Item")
@@ -50,34 +47,53 @@ class Ground:
     """One for each row."""
     unlabelled: Array
     """The relief of patches from all over the raster."""
-    blocks: list[str]
-    """The square of seabed that each row lies in; empty for a row with no position."""
 
 
-def read_labels(table: SurveyTable) -> tuple[tuple[str, ...], Array]:
-    """The classes in order, and each row's index into them or -1."""
-    counts = Counter(row.label for row in table.rows if row.label)
-    with blaming(table.path):
-        if len(counts) == 1 or len(counts) > MAX_CLASSES:
-            raise Refusal(f"its labels name {len(counts)} classes; use 2 to {MAX_CLASSES}, or none")
-        for name, count in counts.items():
-            if count < MIN_ROWS_PER_CLASS:
-                raise Refusal(
-                    f"the class {name!r} has only {count} of the {MIN_ROWS_PER_CLASS} rows needed; "
-                    "check its spelling, merge it with another, or label more"
-                )
-    index = {name: number for number, name in enumerate(sorted(counts))}
-    return tuple(index), np.array([index.get(row.label, -1) for row in table.rows])
+@dataclass(frozen=True)
+class Examples:
+    photos: Media[ImageSpec] | None
+    sounds: Media[SpectrogramSpec] | None
+    ground: Ground | None
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(sensor for sensor in SENSORS if sensor in self._rows_by_sensor())
+
+    def having(self, sensors: Sequence[str]) -> Array:
+        """Whether each row has all of these."""
+        rows = self._rows_by_sensor()
+        return np.logical_and.reduce([rows[sensor] for sensor in sensors])
+
+    def media(self, sensor: str) -> Media[Any]:
+        media = self.photos if sensor == "image" else self.sounds
+        assert media
+        return media
+
+    def _rows_by_sensor(self) -> dict[str, Array]:
+        rows = {"bathymetry": self.ground.patches.usable} if self.ground else {}
+        for sensor, media in (("image", self.photos), ("audio", self.sounds)):
+            if media:
+                rows[sensor] = media.of_row >= 0
+        return rows
+
+    def digest(self) -> bytes:
+        """Differs whenever a training would see anything different."""
+        arrays = [*self.ground.patches, self.ground.unlabelled] if self.ground else []
+        for media in (self.photos, self.sounds):
+            if media:
+                arrays += [media.of_row, *media.items]
+        digest = hashlib.sha256()
+        for array in arrays:
+            digest.update(array.tobytes())
+        return digest.digest()
 
 
-def row_groups(table: SurveyTable, ground: Ground | None) -> Array:
-    """A number for each row's group; failing that its square of seabed, then its file."""
-    blocks = ground.blocks if ground else [""] * len(table.rows)
-    names = [
-        row.group or block or str(row.audio or row.image)
-        for row, block in zip(table.rows, blocks, strict=True)
-    ]
-    return np.unique(names, return_inverse=True)[1]
+def load_examples(
+    table: SurveyTable, raster: Raster | None, settings: Settings, progress: Progress
+) -> Examples:
+    ground = load_ground(table, raster, np.random.default_rng(settings.seed)) if raster else None
+    sounds = load_sounds(table, settings.audio, progress)
+    return Examples(load_photos(table, settings.image, progress), sounds, ground)
 
 
 def load_photos(
@@ -114,18 +130,27 @@ def load_sounds(
             f"{table.path}: no recording holds sound up to {high_hz:g} Hz; "
             f"set audio.high_hz to {max(rates_hz) // 2} or less"
         )
+    length_s = settings.length_s or float(np.clip(np.median(durations_s), 0.5, 4))
+    window_s, windows_per_column = settings.window_s, 1
+    if settings.window_samples:
+        hop_s = settings.window_samples / 2 / float(np.median(rates_hz))
+        windows_per_column = max(1, round(length_s / settings.columns / hop_s))
+        window_s = (windows_per_column + 1) * hop_s
     spec = SpectrogramSpec(
         settings.low_hz,
         high_hz,
-        settings.window_s,
-        settings.length_s or float(np.clip(np.median(durations_s), 0.5, 4)),
+        window_s,
+        length_s,
         settings.bands,
         settings.columns,
-        min_rate_hz=int(min(*rates_hz, 2 * high_hz)),
+        int(min(*rates_hz, 2 * high_hz)),
+        settings.scale,
+        windows_per_column,
+        settings.quiet_share,
     )
 
     def load(path: Path) -> Array:
-        return clip_spectrogram(read_sound(path, CLIP_LENGTHS * spec.length_s), spec)
+        return read_spectrogram(path, spec, CLIP_LENGTHS)
 
     return _media(table, "audio", spec, _each_file(table, "audio", load, progress), is_dead)
 
@@ -171,8 +196,4 @@ def load_ground(table: SurveyTable, raster: Raster, rng: np.random.Generator) ->
     spec = TerrainSpec(resolution_m, float(depths.min()), float(depths.max()))
     cells = rng.choice(np.flatnonzero(np.isfinite(raster.depth.values)), UNLABELLED_PATCHES)
     anywhere = Terrain(raster.depth, spec).patches(*np.divmod(cells, raster.depth.columns))
-    corners = np.floor(
-        np.array(row_positions(table, raster)).T / (BLOCK_PATCHES * PATCH_CELLS * resolution_m)
-    )
-    blocks = [f"block {x} {y}" if np.isfinite(x + y) else "" for x, y in corners]
-    return Ground(spec, patches, anywhere.relief[anywhere.usable], blocks)
+    return Ground(spec, patches, anywhere.relief[anywhere.usable])

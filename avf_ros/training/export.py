@@ -39,7 +39,8 @@ def export_graph(
     `inputs` is a batch of at least two rows, in the order of `compute`'s arguments.
     """
     expected = compute(*inputs.values())
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talkative in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talkative).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(

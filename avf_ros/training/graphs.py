@@ -1,64 +1,53 @@
-"""The graphs of a bundle, and the names of the values that join them."""
+"""A network cut into the graphs of a bundle: one for each subset of sensors."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from avf_ros.models.bundle import head_output
+from avf_ros.models.bundle import component_output, head_output, sensor_subsets
 from avf_ros.sensing.records import Progress
-from avf_ros.training.export import Compute, export_graph
-from avf_ros.training.fusion import ScoreSum, score_sources
-from avf_ros.training.rao import RaoModel
-from avf_ros.training.streams import AudioStream, ImageStream
+from avf_ros.training.export import export_graph
+from avf_ros.training.network import INPUTS, Network
 
-
-@dataclass(frozen=True)
-class Networks:
-    image: ImageStream | None
-    audio: AudioStream | None
-    rao: RaoModel | None
-    heads: dict[tuple[str, ...], ScoreSum]
+PASSED_ON = ("features_", "scores_", "fused_", "visual")
+"""What is costly enough to pass between graphs. Each graph works out the rest for itself."""
 
 
 def write_graphs(
-    folder: Path, networks: Networks, samples: dict[str, Tensor], progress: Progress
+    folder: Path, network: Network, samples: dict[str, Tensor], progress: Progress
 ) -> dict[str, str]:
     """Returns each graph's hash. `samples` is one batch of each sensor's prepared input."""
-    graphs = _graphs(networks)
-    values, hashes = dict(samples), {}
-    for name, (compute, modules, inputs) in graphs.items():
-        batch = {needed: values[needed] for needed in inputs}
-        hashes[name], outputs = export_graph(folder / f"{name}.onnx", compute, modules, batch)
-        values.update(outputs)
+    graphs = _cut(network)
+    values = dict(samples)
+    hashes: dict[str, str] = {}
+    for name, (inputs, outputs) in graphs.items():
+
+        def compute(
+            *batch: Tensor, inputs: Sequence[str] = inputs, outputs: Sequence[str] = outputs
+        ) -> dict[str, Tensor]:
+            known = dict(zip(inputs, batch, strict=True))
+            return {output: network.compute(output, known) for output in outputs}
+
         progress("Exporting", len(hashes), len(graphs))
+        used = [network.owners[n] for n in network.upstream(outputs, inputs) if n in network.owners]
+        batch = {needed: values[needed] for needed in inputs}
+        hashes[name], found = export_graph(folder / f"{name}.onnx", compute, used, batch)
+        values.update(found)
     return hashes
 
 
-def _graphs(networks: Networks) -> dict[str, tuple[Compute, list[nn.Module], list[str]]]:
-    image, audio, rao = networks.image, networks.audio, networks.rao
-    visual = rao.visual if rao else None
-    graphs: dict[str, tuple[Compute, list[nn.Module], list[str]]] = {}
-    if image:
-
-        def see(pixels: Tensor) -> dict[str, Tensor]:
-            features = image.features(pixels)
-            scores = {"image_scores": image.fc8(features)}
-            return {**scores, "visual": visual(features)} if visual else scores
-
-        graphs["image"] = (see, [image, visual] if visual else [image], ["pixels"])
-    if audio:
-        graphs["audio"] = (lambda x: {"audio_scores": audio(x)}, [audio], ["spectrogram"])
-    if rao:
-        graphs["terrain"] = (rao.from_terrain, [rao], ["relief", "depth"])
-    if rao and visual:
-        graphs["joint"] = (rao.from_both, [rao], ["relief", "depth", "visual"])
-    for sensors, head in networks.heads.items():
-
-        def fuse(
-            *scores: Tensor, head: ScoreSum = head, name: str = head_output(sensors)
-        ) -> dict[str, Tensor]:
-            return {name: head(scores).softmax(1)}
-
-        graphs["_".join(["head", *sensors])] = (fuse, [head], score_sources(sensors))
-    return graphs
+def _cut(network: Network) -> dict[str, tuple[list[str], list[str]]]:
+    """Each graph's inputs and outputs, in an order that they can run in."""
+    subsets = list(sensor_subsets(network.sensors(*network.steps)))
+    wanted = [name(sensors) for sensors in subsets for name in (head_output, component_output)]
+    wanted += ["expected_visual", "visual"] * ("expected_visual" in network.steps)
+    graphs = {}
+    for sensors in reversed(subsets):
+        own = {name for name in network.steps if network.sensors(name) == sensors}
+        given = {*INPUTS, *(n for n in network.steps if n.startswith(PASSED_ON) and n not in own)}
+        outputs = [name for name in dict.fromkeys(wanted) if name in own]
+        inputs = [name for name in network.upstream(outputs, given) if name in given]
+        graphs["_".join(sensors)] = (inputs, outputs)
+        wanted += inputs
+    return dict(reversed(graphs.items()))

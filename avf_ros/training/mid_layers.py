@@ -6,9 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from avf_ros.sensing.records import Progress
 from avf_ros.sensing.terrain import PATCH_CELLS, TerrainSpec
-from avf_ros.training.optimise import crowding, descend
+from avf_ros.training.optimise import Run, crowding
 from avf_ros.training.settings import MixRBMSettings
 
 BATCH = 128
@@ -20,33 +19,37 @@ def fit_denoising_autoencoder(
     task: str,
     draw: Callable[[], Tensor],
     settings: MixRBMSettings,
-    progress: Progress,
+    run: Run,
     sparsity_cost: float = 0.0,
+    hidden: int | None = None,
+    corrupt: Callable[[Tensor], Tensor] = lambda clean: clean,
 ) -> nn.Sequential:
     """The sigmoid encoder of an autoencoder with masking noise, trained on batches from `draw`."""
-    width = draw().shape[1]
-    encoder = nn.Sequential(nn.Linear(width, settings.features), nn.Sigmoid())
-    decoder = nn.Linear(settings.features, width)
+    width, hidden = draw().shape[1], hidden or settings.features
+    encoder = nn.Sequential(nn.Linear(width, hidden), nn.Sigmoid())
+    decoder = nn.Linear(hidden, width)
 
     def loss() -> Tensor:
         clean = draw()
-        code = encoder(nn.functional.dropout(clean, MASKED_SHARE))
+        code = encoder(nn.functional.dropout(corrupt(clean), MASKED_SHARE))
         # The MixRBM's visible units are binary, and the noise of a sampled code pushes it that way.
         noise = (code * (1 - code)).detach().sqrt() * torch.randn_like(code)
         error = nn.functional.mse_loss(decoder(code + noise), clean)
         return error + sparsity_cost * crowding(code.mean(0), settings.sparsity).mean()
 
-    parameters = [*encoder.parameters(), *decoder.parameters()]
-    descend(
-        task, [{"params": parameters, "lr": settings.learning_rate}], loss, settings.steps, progress
-    )
+    both = nn.ModuleList([encoder, decoder])
+    groups = [{"params": both.parameters(), "lr": settings.learning_rate}]
+    run.descend(task, both, loss, settings.steps, groups)
     return encoder.requires_grad_(False)
 
 
-def turned(relief: Tensor, turn: int) -> Tensor:
-    """Patches [n, 225] under one of the eight rotations and mirrorings of a square."""
-    squares = relief.view(-1, PATCH_CELLS, PATCH_CELLS).rot90(turn % 4, (1, 2))
-    return (squares.flip(1) if turn % 8 >= 4 else squares).flatten(1)
+_CELLS = torch.arange(PATCH_CELLS**2).view(PATCH_CELLS, PATCH_CELLS)
+_TURNS = torch.stack([side.rot90(n).flatten() for side in (_CELLS, _CELLS.T) for n in range(4)])
+
+
+def turned(relief: Tensor, turns: Tensor | int) -> Tensor:
+    """Patches [n, 225], each under one of the eight rotations and mirrorings of a square."""
+    return relief.gather(1, _TURNS[turns % 8].expand_as(relief))
 
 
 def _whitening(relief: Tensor) -> Tensor:
@@ -64,7 +67,7 @@ class TerrainLayer(nn.Module):
     """x_B: the autoencoder's code for the zero-mean patch, then soft depth bins."""
 
     def __init__(
-        self, spec: TerrainSpec, relief: Tensor, settings: MixRBMSettings, progress: Progress
+        self, spec: TerrainSpec, relief: Tensor, settings: MixRBMSettings, run: Run
     ) -> None:
         super().__init__()
         top_m, bottom_m = math.floor(spec.depth_min_m), math.floor(spec.depth_max_m) + 1
@@ -75,10 +78,10 @@ class TerrainLayer(nn.Module):
 
         def draw() -> Tensor:
             batch = relief[torch.randint(len(relief), (BATCH,))]
-            return self._condition(turned(batch, int(torch.randint(8, ()))))
+            return self._condition(turned(batch, torch.randint(8, (BATCH,))))
 
         self.encoder = fit_denoising_autoencoder(
-            "Terrain autoencoder", draw, settings, progress, sparsity_cost=1.0
+            "Terrain autoencoder", draw, settings, run, sparsity_cost=1.0
         )
 
     def _condition(self, relief: Tensor) -> Tensor:
@@ -97,7 +100,7 @@ class TerrainLayer(nn.Module):
 class VisualLayer(nn.Module):
     """x_V: the autoencoder's code for the image encoder's features."""
 
-    def __init__(self, features: Tensor, settings: MixRBMSettings, progress: Progress) -> None:
+    def __init__(self, features: Tensor, settings: MixRBMSettings, run: Run) -> None:
         super().__init__()
         self.mean = nn.Buffer(features.mean(0))
         self.spread = max(float((features - self.mean).std()), 1e-6)
@@ -105,7 +108,7 @@ class VisualLayer(nn.Module):
         def draw() -> Tensor:
             return (features[torch.randint(len(features), (BATCH,))] - self.mean) / self.spread
 
-        self.encoder = fit_denoising_autoencoder("Image autoencoder", draw, settings, progress)
+        self.encoder = fit_denoising_autoencoder("Image autoencoder", draw, settings, run)
 
     def forward(self, features: Tensor) -> Tensor:
         return self.encoder((features - self.mean) / self.spread)

@@ -1,5 +1,6 @@
 """Rao's mixture of RBMs. A visible vector x is [x_B; x_V]: terrain first, then the photo."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor, nn
 
 
 class Imagined(NamedTuple):
-    """What each component makes of terrain alone."""
+    """What each component makes of terrain alone; in a rotated model, the parts change places."""
 
     visual: Tensor
     """[components, visual width, n]: E_k[x_V | x_B]."""
@@ -36,6 +37,13 @@ class MixRBM(nn.Module):
         for name, parameter in list(self.named_parameters()):
             setattr(self, name, nn.Parameter(parameter.detach()[components]))
 
+    def starting_at(self, visible: int) -> "MixRBM":
+        """The same model with x rotated, so that `imagine` can be given its later part."""
+        rotated = deepcopy(self)
+        rotated.weights.data = self.weights.roll(-visible, 1)
+        rotated.visible_bias.data = self.visible_bias.roll(-visible, 2)
+        return rotated
+
     @torch.no_grad()
     def limit_rank(self, rank: int) -> None:
         """Keep the main directions of each W. `imagine` then works in those, exactly and faster."""
@@ -53,6 +61,10 @@ class MixRBM(nn.Module):
     def hidden_input(self, x: Tensor) -> Tensor:
         """[components, n, hidden]; its sigmoid is p(h | x, z) of equation 4."""
         return x @ self.weights + self.hidden_bias
+
+    def hidden(self, x: Tensor) -> Tensor:
+        """The hidden units of all components, side by side: [n, components * hidden]."""
+        return self.hidden_input(x).sigmoid().transpose(0, 1).flatten(1)
 
     def free_energy(self, x: Tensor) -> Tensor:
         """Equation 3 for each component: [n, components]."""

@@ -1,28 +1,34 @@
 """From a survey table to a model bundle."""
 
+import hashlib
 import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from avf_ros.files.outputs import staged_bundle
+from avf_ros.files.footprint import write_footprint
+from avf_ros.files.outputs import check_new_bundle, staged_bundle
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_table import SurveyTable
-from avf_ros.models.bundle import sensor_subsets
 from avf_ros.models.manifest import Manifest
-from avf_ros.sensing.records import Array, Progress, no_progress
+from avf_ros.sensing.records import Progress, no_progress
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.training import examples
-from avf_ros.training.examples import MIN_ROWS_PER_CLASS, Media
-from avf_ros.training.folds import Folds, make_folds
-from avf_ros.training.fusion import ScoreSum, score_sources
-from avf_ros.training.graphs import Networks, write_graphs
-from avf_ros.training.rao import RaoModel
+from avf_ros.training import feasibility, rao, tuning
+from avf_ros.training.baselines import depth_baseline
+from avf_ros.training.checkpoints import Checkpoints
+from avf_ros.training.course import Course
+from avf_ros.training.examples import load_examples
+from avf_ros.training.graphs import write_graphs
+from avf_ros.training.labels import from_clusters, split_and_pair
+from avf_ros.training.methods import add_heads
+from avf_ros.training.network import INPUTS, Network
+from avf_ros.training.optimise import Run, choose_device
 from avf_ros.training.settings import Settings
-from avf_ros.training.streams import AudioStream, ImageStream, Stream
 
 CHECKED_ROWS = 16  # of each sensor, compared between PyTorch and ONNX Runtime
 
@@ -35,157 +41,126 @@ def train(
     out: Path,
     settings: Settings,
     progress: Progress = no_progress,
-) -> tuple[Manifest, Networks]:
-    """Train for the sensors that the table has, and write the bundle `out`."""
-    with staged_bundle(out) as folder:
-        torch.manual_seed(settings.seed)
-        training = _Training(table, raster, settings, progress)
-        with blaming(table.path):
-            networks, validation = training.run()
-        hashes = write_graphs(folder, networks, training.samples(), progress)
-        manifest = training.manifest(networks, hashes, validation)
-        manifest.write(folder)
-    return manifest, networks
+    device: str = "auto",
+) -> tuple[Manifest, Network]:
+    """Train for the sensors that the table has, and write the bundle `out`.
+
+    After an interruption, the same call carries on where it stopped.
+    """
+    check_new_bundle(out)
+    with _resumable(out) as folder:
+        return Training(table, raster, settings, progress, device, folder).finish(out)
 
 
-class _Training:
+@contextmanager
+def _resumable(out: Path) -> Iterator[Path]:
+    """A folder for checkpoints. It stays unless the training succeeds or would fail again."""
+    out = out.resolve()
+    folder = out.with_name(f".{out.name}.avf-resume")
+    earlier = set(folder.glob("*"))
+    try:
+        yield folder
+    except Refusal:
+        if not earlier:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class Training:
+    """Making one does the first stage: the encoders and the MixRBM. `finish` does the second."""
+
     def __init__(
-        self, table: SurveyTable, raster: Raster | None, settings: Settings, progress: Progress
+        self,
+        table: SurveyTable,
+        raster: Raster | None,
+        settings: Settings,
+        progress: Progress = no_progress,
+        device: str = "auto",
+        checkpoints: Path | None = None,
     ) -> None:
-        self.table, self.settings, self.progress = table, settings, progress
-        self.classes, self.labels = examples.read_labels(table)
-        rng = np.random.default_rng(settings.seed)
-        self.ground = examples.load_ground(table, raster, rng) if raster else None
-        self.groups = examples.row_groups(table, self.ground)
-        self.photos = examples.load_photos(table, settings.image, progress)
-        self.sounds = examples.load_sounds(table, settings.audio, progress)
-        self.rows_of = {}
-        """For each sensor that is trained, which rows have it."""
-        for sensor, media in (("image", self.photos), ("audio", self.sounds)):
-            if media:
-                self.rows_of[sensor] = media.of_row >= 0
-        if self.ground:
-            self.rows_of["bathymetry"] = self.ground.patches.usable
-        self.image = ImageStream(settings.image) if self.photos else None
-        self.audio = AudioStream(settings.audio, self.sounds) if self.sounds else None
-
-    def run(self) -> tuple[Networks, dict[str, Any]]:
-        """The networks, and how each subset of sensors did on held-out rows."""
-        rao = None
-        if not self.rows_of:
-            raise Refusal("nothing to learn from; add an image or audio column, or --bathymetry")
-        if not self.classes:
-            rao = self._cluster()
-        self._check_coverage()
-        folds = make_folds(self.labels, self.groups, self.settings.seed)
-        if not folds.unseen_by_streams:
-            _log.warning(
-                "%s: no group can be held out without losing a class, so the probabilities are "
-                "not calibrated; label each class in two groups or more",
-                self.table.path,
-            )
-        scores = {}
-        if self.image and self.photos:
-            # Tuning the encoder would change the features that the clusters were found in.
-            scores["image_scores"] = self._tune("image", self.image, self.photos, folds, bool(rao))
-        if self.audio and self.sounds:
-            scores["audio_scores"] = self._tune("audio", self.audio, self.sounds, folds, False)
-        if self.ground:
-            rao = rao or self._mixrbm(self.ground)
-            scores.update(rao.fit_classes(self.labels, len(self.classes), folds, self.progress))
-        heads, validation = {}, {}
-        for sensors in sensor_subsets(list(self.rows_of)):
-            sources = [scores[name] for name in score_sources(sensors)]
-            heads[sensors] = ScoreSum(len(sources), len(self.classes))
-            validation[" + ".join(sensors)] = heads[sensors].fit(sources, torch.tensor(self.labels))
-        return Networks(self.image, self.audio, rao, heads), validation
-
-    def _mixrbm(self, ground: examples.Ground) -> RaoModel:
-        camera = (self.image, self.photos) if self.image and self.photos else None
-        return RaoModel(ground, camera, self.settings.mixrbm, self.progress)
-
-    def _cluster(self) -> RaoModel:
-        """With no labels at all, the MixRBM's components are the classes."""
-        if not self.ground:
-            raise Refusal("no row has a label; add a label column, or --bathymetry to cluster it")
-        rao = self._mixrbm(self.ground)
-        components = rao.clusters(len(self.labels))
-        kept = np.flatnonzero(np.bincount(components[components >= 0]) >= MIN_ROWS_PER_CLASS)
-        if len(kept) < 2:
-            raise Refusal("its rows are too few or too alike to cluster; add rows, or labels")
-        self.classes = tuple(f"cluster_{number:02}" for number in range(len(kept)))
-        self.labels = np.where(np.isin(components, kept), np.searchsorted(kept, components), -1)
-        return rao
-
-    def _check_coverage(self) -> None:
-        """A sensor that never met a class would answer with another one, and confidently."""
-        needed = dict(self.rows_of)
-        if self.photos and self.ground:
-            needed["both image and bathymetry"] = needed["image"] & needed["bathymetry"]
-        for sensor, rows in needed.items():
-            if unmet := sorted(set(range(len(self.classes))) - set(self.labels[rows])):
-                raise Refusal(
-                    f"no row of the class {self.classes[unmet[0]]!r} has {sensor}; "
-                    "add some, or leave that sensor out"
-                )
-
-    def _tune(
-        self, sensor: str, stream: Stream, media: Media[Any], folds: Folds, frozen: bool
-    ) -> Tensor:
-        """Returns the held-out rows' scores, and NaN for the others."""
-
-        def items(rows: Array) -> list[Array]:
-            return [media.items[index] for index in media.of_row[rows]]
-
-        usable = self.rows_of[sensor] & (self.labels >= 0)
-        held_out = usable & np.isin(folds.of_row, folds.unseen_by_streams)
-        held_out &= np.isin(self.labels, self.labels[usable & ~held_out])
-        taught = usable & ~held_out
-        task = f"Fine-tuning the {sensor} stream"
-        stream.fine_tune(task, items(taught), self.labels[taught], frozen, self.progress)
-        scores = torch.full((len(self.labels), len(self.classes)), torch.nan)
-        if held_out.any():
-            scores[torch.from_numpy(held_out)] = stream.fc8(stream.encode(items(held_out))).detach()
-        return scores
-
-    def samples(self) -> dict[str, Tensor]:
-        def some(count: int) -> Array:
-            return np.linspace(0, count - 1, CHECKED_ROWS).astype(int)
-
-        samples = {}
-        for name, stream, media in (
-            ("pixels", self.image, self.photos),
-            ("spectrogram", self.audio, self.sounds),
+        self._table, self._raster = table, raster
+        chosen = choose_device(device)
+        with blaming(table.path):
+            paired, labels = split_and_pair(table, raster, settings)
+            feasibility.check_table(paired, bool(raster), labels, settings)
+        if added := sum(bool(r.audio) for r in paired.rows) - sum(
+            bool(r.audio) for r in table.rows
         ):
-            if stream and media:
-                items = [media.items[index] for index in some(len(media.items))]
-                samples[name] = stream.batch(items, augment=False)
-        if self.ground:
-            relief, depth, usable = self.ground.patches
-            rows = np.flatnonzero(usable)[some(usable.sum())]
-            samples.update(relief=torch.tensor(relief[rows]), depth=torch.tensor(depth[rows]))
-        return samples
+            _log.info("Made %d pairs of a photo and a sound of its class", added)
+        examples = load_examples(paired, raster, settings, progress)
+        described = repr((settings, labels.classes, chosen.type, torch.__version__)).encode()
+        rows = np.array([labels.of_row, labels.groups]).tobytes()
+        key = hashlib.sha256(described + rows + examples.digest()).hexdigest()[:16]
+        torch.manual_seed(settings.seed)
+        run = Run(progress, Checkpoints(checkpoints, key), chosen)
+        self._course = course = Course(examples, labels, settings, run)
+        tuning.add_streams(course)
+        with blaming(table.path):
+            feasibility.check_coverage(examples, labels, settings)
+            tuning.tune_streams(course)
+            self._components = rao.add_mixrbm(course) if rao.seen_by_rao(examples.sensors) else 0
+            if not labels.classes:
+                course.labels = from_clusters(labels, rao.row_components(course), settings.seed)
+                feasibility.check_coverage(examples, course.labels, settings)
 
-    def manifest(
-        self, networks: Networks, hashes: dict[str, str], validation: dict[str, Any]
+    def finish(self, out: Path, settings: Settings | None = None) -> tuple[Manifest, Network]:
+        """Write the bundle. To compare fusions on the same encoders, call it with each."""
+        course = self._course.branch(settings or self._course.settings)
+        torch.manual_seed(course.settings.seed)
+        with blaming(self._table.path):
+            validation = add_heads(course)
+        if unchecked := [sensors for sensors, result in validation.items() if not result["rows"]]:
+            _log.warning(
+                "%s: no rows could be held out for %s, so those probabilities are not calibrated; "
+                "label each class in two groups or more",
+                self._table.path,
+                ", ".join(unchecked),
+            )
+        with staged_bundle(out) as folder:
+            hashes = write_graphs(folder, course.network, _samples(course), course.run.progress)
+            manifest = self._manifest(course, hashes, validation)
+            manifest.write(folder)
+            write_footprint(folder, self._table, self._raster)
+        return manifest, course.network
+
+    def _manifest(
+        self, course: Course, hashes: dict[str, str], validation: dict[str, Any]
     ) -> Manifest:
-        counts = np.bincount(self.labels[self.labels >= 0])
+        examples, labels = course.examples, course.labels
+        by_depth = None
+        if examples.ground:
+            rows = course.labelled(("bathymetry",))
+            by_depth = depth_baseline(examples.ground.patches.depth[rows], labels.of_row[rows])
         return Manifest(
-            classes=self.classes,
-            class_shares=tuple((counts / counts.sum()).tolist()),
-            image=self.photos.spec if self.photos else None,
-            audio=self.sounds.spec if self.sounds else None,
-            bathymetry=self.ground.spec if self.ground else None,
+            classes=labels.classes,
+            class_shares=tuple((labels.counts / labels.counts.sum()).tolist()),
+            image=examples.photos.spec if examples.photos else None,
+            audio=examples.sounds.spec if examples.sounds else None,
+            bathymetry=examples.ground.spec if examples.ground else None,
+            components=self._components,
             graphs=hashes,
-            note=self.settings.note,
+            note=course.settings.note,
             trained_on={
-                "table": self.table.path.name,
-                "rows": len(self.labels),
-                "rows_by_class": dict(zip(self.classes, counts.tolist(), strict=True)),
-                "rows_by_sensor": {name: int(rows.sum()) for name, rows in self.rows_of.items()},
-                "groups": len(np.unique(self.groups)),
-                "components": networks.rao.mixture.components if networks.rao else 0,
+                "table": self._table.path.name,
+                "rows": len(self._table.rows),
+                "rows_by_class": dict(zip(labels.classes, labels.counts.tolist(), strict=True)),
+                "rows_by_sensor": {s: int(examples.having([s]).sum()) for s in examples.sensors},
+                "groups": len(np.unique(labels.groups)),
+                "grouped_by": labels.grouped_by,
+                "device": course.run.device.type,
                 "validation": validation,
-                "settings": self.settings.model_dump(exclude={"note"}),
+                "depth_baseline": by_depth,
+                "settings": course.settings.model_dump(exclude={"note"}),
             },
         )
+
+
+def _samples(course: Course) -> dict[str, torch.Tensor]:
+    samples = {}
+    for name, sensor in INPUTS.items():
+        if sensor in course.examples.sensors:
+            rows = np.flatnonzero(course.examples.having([sensor]))
+            some = rows[np.linspace(0, len(rows) - 1, CHECKED_ROWS).astype(int)]
+            (samples[name],) = course.values([name], some)
+    return samples

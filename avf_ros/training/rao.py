@@ -1,82 +1,52 @@
-"""Rao's whole model: mid layers, the MixRBM, and logistic regression on its hidden units."""
-
-from collections.abc import Callable
+"""Rao's model, which needs no label: the mid layers, the MixRBM, and what is read from them."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from avf_ros.sensing.images import ImageSpec
-from avf_ros.sensing.records import Array, Progress
+from avf_ros.models.bundle import component_output, sensor_subsets
+from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.training.contrastive_divergence import train_mixrbm
-from avf_ros.training.examples import Ground, Media
-from avf_ros.training.folds import Folds
-from avf_ros.training.logistic import fit_logistic
-from avf_ros.training.mid_layers import TerrainLayer, VisualLayer, turned
-from avf_ros.training.mixrbm import expected_visual
+from avf_ros.training.course import MAX_FITTED_ROWS, Course
+from avf_ros.training.mid_layers import (
+    BATCH,
+    TerrainLayer,
+    VisualLayer,
+    fit_denoising_autoencoder,
+)
+from avf_ros.training.mixrbm import Imagined, MixRBM, expected_visual
+from avf_ros.training.network import Sensors, named
 from avf_ros.training.optimise import minimise
-from avf_ros.training.settings import MixRBMSettings
-from avf_ros.training.streams import ImageStream
 
 MIN_ROWS = 10
-WANTED_VIEWS = 6000  # a small survey is seen up to eight times, turned, to reach this many rows
-MAX_FITTED_ROWS = 20_000  # the hidden units of all components are held in memory for these
+MID_LAYERS = {"bathymetry": "terrain", "image": "visual"}
+"""x_B and x_V, in their order in x."""
 
 
-class RaoModel(nn.Module):
-    """Making one trains all that needs no label; `fit_classes` does the rest."""
+def seen_by_rao(sensors: Sensors) -> Sensors:
+    return tuple(sensor for sensor in sensors if sensor in MID_LAYERS)
 
-    def __init__(
-        self,
-        ground: Ground,
-        camera: tuple[ImageStream, Media[ImageSpec]] | None,
-        settings: MixRBMSettings,
-        progress: Progress,
-    ) -> None:
+
+def mid_layers(sensors: Sensors) -> list[str]:
+    return [name for sensor, name in MID_LAYERS.items() if sensor in sensors]
+
+
+class Imagination(nn.Module):
+    """Algorithm 1 and equation 7, from the first part of a mixture's x alone."""
+
+    def __init__(self, mixture: MixRBM) -> None:
         super().__init__()
-        relief, depth, usable = (torch.from_numpy(array) for array in ground.patches)
-        rows = np.flatnonzero(usable)
-        views = int(np.clip(WANTED_VIEWS // len(rows), 1, 8))
-        self._rows = np.tile(rows, views)
-        self._paired = torch.from_numpy(
-            camera[1].of_row[self._rows] >= 0 if camera else self._rows >= 0
-        )
-        if self._paired.sum() < MIN_ROWS * views:
-            raise Refusal(
-                f"fewer than {MIN_ROWS} rows have bathymetry{' and a photo' * bool(camera)}; "
-                "add rows on the grid, or leave out --bathymetry"
-            )
-        patches = torch.cat([relief[rows], torch.from_numpy(ground.unlabelled)])
-        self.terrain = TerrainLayer(ground.spec, patches, settings, progress)
-        self._x_terrain = torch.cat(
-            [self.terrain(turned(relief[rows], view), depth[rows]) for view in range(views)]
-        )
-        self._x = self._x_terrain[self._paired]
-        self.visual = None
-        if camera:
-            stream, photos = camera
-            used, of_row = np.unique(
-                photos.of_row[rows][photos.of_row[rows] >= 0], return_inverse=True
-            )
-            items = [photos.items[index] for index in used]
-            seen = []
-            for view in range(views):
-                seen.append(stream.encode(items, augment=view > 0)[of_row])
-                progress("Encoding photos", view + 1, views)
-            self.visual = VisualLayer(features := torch.cat(seen), settings, progress)
-            self._x = torch.cat([self._x, self.visual(features)], 1)
-        self.mixture = train_mixrbm(self._x, settings, progress)
+        self.mixture = mixture
         self.coolness = nn.Buffer(torch.ones(()))
-        self.offsets = nn.Buffer(torch.zeros(self.mixture.components))
-        if camera and settings.calibrate:
-            self._calibrate()
+        self.offsets = nn.Buffer(torch.zeros(mixture.components))
 
-    def _calibrate(self) -> None:
-        """Fit equation 7, which sees only terrain, to equation 5 on the training rows."""
-        chosen = torch.randperm(len(self._x))[:MAX_FITTED_ROWS]
-        target = self.mixture.responsibilities(self._x[chosen])
-        energy = self.mixture.imagine(self._x_terrain[self._paired][chosen]).free_energy
+    def responsibilities(self, imagined: Imagined) -> Tensor:
+        return (self.offsets - self.coolness * imagined.free_energy).softmax(1)
+
+    def calibrate(self, part: Tensor, target: Tensor) -> None:
+        """Fit equation 7 to the responsibilities that equation 5 gave with all of x."""
+        energy = torch.cat([self.mixture.imagine(x).free_energy for x in part.split(1024)])
         typical = energy.mean(0)
         log_coolness = torch.zeros((), requires_grad=True)
         offsets = torch.zeros_like(self.offsets, requires_grad=True)
@@ -89,63 +59,99 @@ class RaoModel(nn.Module):
         self.coolness.copy_(log_coolness.detach().exp())
         self.offsets.copy_(offsets.detach() + self.coolness * typical)
 
-    def clusters(self, row_count: int) -> Array:
-        """The most responsible component for each table row; -1 for a row that it did not see."""
-        rows, first = np.unique(self._rows[self._paired.numpy()], return_index=True)
-        components = np.full(row_count, -1)
-        components[rows] = self.mixture.free_energy(self._x[first]).argmin(1).numpy()
-        return components
 
-    def fit_classes(
-        self, labels: Array, classes: int, folds: Folds, progress: Progress
-    ) -> dict[str, Tensor]:
-        """Fit both regressions. Returns their held-out scores, [table rows, classes] or NaN."""
-
-        def fit(
-            name: str, hidden: Callable[[Tensor], Tensor], x: Tensor, rows: Array, tested: list[int]
-        ) -> nn.Linear:
-            chosen = np.flatnonzero(labels[rows] >= 0)
-            chosen = chosen[:: -(-len(chosen) // MAX_FITTED_ROWS)]
-            rows = rows[chosen]
-            layer, scores = fit_logistic(
-                torch.cat([hidden(batch) for batch in x[chosen].split(1024)]),
-                torch.from_numpy(labels[rows]),
-                classes,
-                torch.from_numpy(folds.of_row[rows]),
-                tested,
-            )
-            rows, first = np.unique(rows, return_index=True)
-            held_out[name] = torch.full((len(labels), classes), torch.nan)
-            held_out[name][rows] = scores[first]
-            progress("Logistic regression", len(held_out), 1 + bool(self.visual))
-            return layer
-
-        held_out: dict[str, Tensor] = {}
-        self.terrain_regression = fit(
-            "terrain_scores", self._terrain_hidden, self._x_terrain, self._rows, folds.every
+def add_mixrbm(course: Course) -> int:
+    """Adds `hidden_*`, `responsibilities_*` and `component_*`. Returns how many components."""
+    sensors, network = seen_by_rao(course.examples.sensors), course.network
+    if course.examples.having(sensors).sum() < MIN_ROWS:
+        raise Refusal(f"fewer than {MIN_ROWS} rows have {' and '.join(sensors)}; add more")
+    _add_mid_layers(course)
+    parts = _training_parts(course)
+    x = torch.cat(parts, 1)
+    mixture = train_mixrbm(x, course.settings.mixrbm, course.run)
+    whole = network.add(named("x", sensors), _joined, *mid_layers(sensors))
+    network.add(named("hidden", sensors), mixture.hidden, whole)
+    network.add(named("responsibilities", sensors), mixture.responsibilities, whole)
+    if len(parts) > 1:
+        chosen = torch.randperm(len(x))[:MAX_FITTED_ROWS]
+        mixtures = (mixture, mixture.starting_at(parts[0].shape[1]))
+        for sensor, part, given in zip(MID_LAYERS, parts, mixtures, strict=True):
+            imagination = Imagination(given)
+            if course.settings.mixrbm.calibrate:
+                imagination.calibrate(part[chosen], mixture.responsibilities(x[chosen]))
+            imagined = network.add(f"imagined_{sensor}", given.imagine, MID_LAYERS[sensor])
+            network.add(f"hidden_{sensor}", lambda found: found.hidden.flatten(0, 1).T, imagined)
+            network.add(f"responsibilities_{sensor}", imagination.responsibilities, imagined)
+        network.add(
+            "expected_visual", expected_visual, "imagined_bathymetry", "responsibilities_bathymetry"
         )
-        if self.visual:
-            # The image stream has seen every fold but its own, so only that one is a fair test.
-            rows = self._rows[self._paired.numpy()]
-            self.joint_regression = fit(
-                "joint_scores", self._joint_hidden, self._x, rows, folds.unseen_by_streams
-            )
-        return held_out
+    for subset in sensor_subsets(sensors):
+        shares = named("responsibilities", subset)
+        network.add(component_output(subset), lambda shares: shares.argmax(1), shares)
+    return mixture.components
 
-    def _joint_hidden(self, x: Tensor) -> Tensor:
-        return self.mixture.hidden_input(x).sigmoid().transpose(0, 1).flatten(1)
 
-    def _terrain_hidden(self, x_terrain: Tensor) -> Tensor:
-        return self.mixture.imagine(x_terrain).hidden.flatten(0, 1).T
+def row_components(course: Course) -> Array:
+    """The most responsible component for each row; -1 for one that lacks a part of x."""
+    sensors = seen_by_rao(course.examples.sensors)
+    rows = np.flatnonzero(course.examples.having(sensors))
+    components = np.full(len(course.labels.of_row), -1)
+    components[rows] = course.gathered([component_output(sensors)], rows)[0].numpy()
+    return components
 
-    def from_terrain(self, relief: Tensor, depth: Tensor) -> dict[str, Tensor]:
-        imagined, layer = self.mixture.imagine(self.terrain(relief, depth)), self.terrain_regression
-        outputs = {"terrain_scores": (layer.weight @ imagined.hidden.flatten(0, 1)).T + layer.bias}
-        if self.visual:
-            responsibilities = (self.offsets - self.coolness * imagined.free_energy).softmax(1)
-            outputs["expected_visual"] = expected_visual(imagined, responsibilities)
-        return outputs
 
-    def from_both(self, relief: Tensor, depth: Tensor, visual: Tensor) -> dict[str, Tensor]:
-        x = torch.cat([self.terrain(relief, depth), visual], 1)
-        return {"joint_scores": self.joint_regression(self._joint_hidden(x))}
+def _joined(*parts: Tensor) -> Tensor:
+    return torch.cat(parts, 1)
+
+
+def _varied(course: Course, names: list[str]) -> list[Tensor]:
+    rows = np.flatnonzero(course.examples.having(course.network.sensors(*names)))
+    indices, views = course.in_views(rows)
+    return course.gathered(names, rows[indices], views)
+
+
+def _training_parts(course: Course) -> list[Tensor]:
+    return _varied(course, mid_layers(course.examples.sensors))
+
+
+def _add_mid_layers(course: Course) -> None:
+    settings = course.settings.mixrbm
+    if ground := course.examples.ground:
+        patches = np.concatenate([ground.patches.relief[ground.patches.usable], ground.unlabelled])
+        terrain = TerrainLayer(ground.spec, torch.from_numpy(patches), settings, course.run)
+        course.network.add("terrain", terrain, "relief", "depth")
+    if course.examples.photos:
+        visual = VisualLayer(_varied(course, ["features_image"])[0], settings, course.run)
+        course.network.add("visual", visual, "features_image")
+
+
+class MultimodalAutoencoder(nn.Module):
+    """The model that the paper compares with: one layer over x, where a missing part is zeros."""
+
+    def __init__(self, course: Course) -> None:
+        super().__init__()
+        settings, parts = course.settings.mixrbm, _training_parts(course)
+        x, self._split = torch.cat(parts, 1), parts[0].shape[1]
+        self._width = x.shape[1]
+        part_of = (torch.arange(self._width) >= self._split).long()
+
+        def lose_a_part(clean: Tensor) -> Tensor:
+            """A third of the rows lack each part, so that either brings the other to mind."""
+            lost = torch.randint(3, (BATCH, 1))
+            return clean * (part_of != lost) if len(parts) > 1 else clean
+
+        self.encoder = fit_denoising_autoencoder(
+            "Multimodal autoencoder",
+            lambda: x[torch.randint(len(x), (BATCH,))],
+            settings,
+            course.run,
+            hidden=settings.dae_hidden,
+            corrupt=lose_a_part,
+        )
+
+    def from_start(self, *parts: Tensor) -> Tensor:
+        x = torch.cat(parts, 1)
+        return self.encoder(nn.functional.pad(x, (0, self._width - x.shape[1])))
+
+    def from_end(self, part: Tensor) -> Tensor:
+        return self.encoder(nn.functional.pad(part, (self._width - part.shape[1], 0)))

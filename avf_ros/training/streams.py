@@ -1,95 +1,56 @@
-"""Bold's image and audio streams, and the first stage of their fine-tuning: each on its own."""
+"""Bold's image and audio streams, up to their features, and the variety that they train on."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
 
-from avf_ros.sensing.records import Array, Progress
-from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.records import Array
 from avf_ros.sensing.spectrogram import FLOOR_DB, SpectrogramSpec, middle_window
+from avf_ros.training.encoders import create_encoder
 from avf_ros.training.examples import Media
-from avf_ros.training.optimise import descend
-from avf_ros.training.settings import ImageSettings, StreamSettings
+from avf_ros.training.settings import AudioSettings, ImageSettings, StreamSettings
 
-BATCH = 32
+TYPICAL_CHANGE_DB = 7.0
 
 
 class Stream(nn.Module):
-    """An encoder, and the layer of class scores that Bold calls FC8."""
+    """From a batch as the vehicle prepares it to features [n, sum(blocks)]."""
 
-    def __init__(self, settings: StreamSettings, channels: int, shape: tuple[int, int]) -> None:
-        super().__init__()
-        self.settings = settings
-        self.encoder = _create_encoder(settings, channels).eval()
-        try:
-            with torch.no_grad():
-                self.width = self.encoder(torch.zeros(1, channels, *shape)).shape[1]
-        except (AssertionError, RuntimeError) as error:
-            raise Refusal(
-                f"the encoder {settings.encoder} does not take {shape[0]} x {shape[1]} inputs "
-                f"({error}); set its size in --config"
-            ) from error
-        self.fc8 = nn.Linear(self.width, 1)
+    settings: StreamSettings
+    shape: tuple[int, int]
+    encoder: nn.Module
+    blocks: list[int]
+    """The width of each kind of feature."""
 
     @abstractmethod
-    def features(self, inputs: Tensor) -> Tensor:
-        """[n, width] from a batch as the vehicle prepares it."""
+    def planes(self, inputs: Tensor) -> Tensor:
+        """What the encoder sees: [n, channels, height, width]."""
 
     @abstractmethod
     def batch(self, items: Sequence[Array], augment: bool) -> Tensor: ...
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.fc8(self.features(inputs))
-
-    @torch.no_grad()
-    def encode(self, items: Sequence[Array], augment: bool = False) -> Tensor:
-        batches = (items[first : first + BATCH] for first in range(0, len(items), BATCH))
-        return torch.cat([self.features(self.batch(batch, augment)) for batch in batches])
-
-    def fine_tune(
-        self, task: str, items: Sequence[Array], labels: Array, frozen: bool, progress: Progress
-    ) -> None:
-        """Classes are drawn equally often, so the scores carry no prior of their own.
-
-        With `frozen`, only the layer of scores is trained.
-        """
-        self.fc8 = nn.Linear(self.width, int(labels.max()) + 1)
-        nn.init.zeros_(self.fc8.weight)
-        odds = torch.from_numpy(1 / np.bincount(labels)[labels])
-        passes = 20 * len({id(item) for item in items}) // BATCH
-        rate = self.settings.learning_rate
-
-        def loss() -> Tensor:
-            chosen = torch.multinomial(odds, BATCH, replacement=True).numpy()
-            scores = self(self.batch([items[index] for index in chosen], augment=True))
-            targets = torch.from_numpy(labels[chosen])
-            return nn.functional.cross_entropy(scores, targets, label_smoothing=0.05)
-
-        groups = [
-            {"params": self.encoder.parameters(), "lr": rate, "weight_decay": 0.05},
-            {"params": self.fc8.parameters(), "lr": max(rate, 3e-3)},
-        ]
-        self.encoder.requires_grad_(not frozen).train(not frozen)
-        descend(task, groups, loss, self.settings.steps or min(max(passes, 60), 300), progress)
-        self.eval()
+        return self.encoder(self.planes(inputs))
 
 
 class ImageStream(Stream):
     """Takes uint8 RGB [n, size, size, 3]."""
 
-    def __init__(self, settings: ImageSettings) -> None:
-        super().__init__(settings, 3, (settings.size_px, settings.size_px))
-        published = timm.data.resolve_model_data_config(self.encoder)
+    def __init__(self, settings: ImageSettings, up_to_pool5: bool = False) -> None:
+        super().__init__()
+        self.settings, self.shape = settings, (settings.size_px, settings.size_px)
+        self.encoder, width = create_encoder(settings, 3, self.shape, up_to_pool5)
+        self.blocks = [width]
+        published = timm.data.resolve_data_config({}, model=self.encoder)
         self.mean = nn.Buffer(255 * torch.tensor(published["mean"])[:, None, None])
         self.gain = nn.Buffer(1 / (255 * torch.tensor(published["std"])[:, None, None]))
 
-    def features(self, inputs: Tensor) -> Tensor:
-        return self.encoder((inputs.float().permute(0, 3, 1, 2) - self.mean) * self.gain)
+    def planes(self, inputs: Tensor) -> Tensor:
+        return (inputs.float().permute(0, 3, 1, 2) - self.mean) * self.gain
 
     def batch(self, items: Sequence[Array], augment: bool) -> Tensor:
         """A downward camera has no up, and altitude changes its scale, exposure and colour."""
@@ -112,16 +73,34 @@ class ImageStream(Stream):
 class AudioStream(Stream):
     """Takes levels in dB, [n, bands, columns]. Loudness is kept: a quiet seabed is evidence."""
 
-    def __init__(self, settings: StreamSettings, sounds: Media[SpectrogramSpec]) -> None:
-        super().__init__(settings, 1, (sounds.spec.bands, sounds.spec.columns))
-        self.spec = sounds.spec
+    def __init__(
+        self, settings: AudioSettings, sounds: Media[SpectrogramSpec], up_to_pool5: bool = False
+    ) -> None:
+        super().__init__()
+        self.settings, self.spec, self.changes = settings, sounds.spec, settings.changes
+        self.shape = (self.spec.bands, self.spec.columns)
+        self.encoder, width = create_encoder(settings, 1, self.shape, up_to_pool5)
+        self.blocks = [width, width, 2 * self.spec.bands] if self.changes else [width]
         heard = np.concatenate([clip[clip > FLOOR_DB][::101] for clip in sounds.items])
         self.mean_db, self.spread_db = float(heard.mean()), max(float(heard.std()), 1.0)
 
-    def features(self, inputs: Tensor) -> Tensor:
-        return self.encoder(((inputs[:, None] - self.mean_db) / self.spread_db).clamp(min=-4))
+    def planes(self, inputs: Tensor) -> Tensor:
+        return ((inputs[:, None] - self.mean_db) / self.spread_db).clamp(min=-4)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.changes:
+            return super().forward(inputs)
+        # A recorder and a site colour each band by a constant, which the changes are free of.
+        levels = self.planes(inputs)
+        changes = (inputs - inputs.mean(2, keepdim=True))[:, None] / TYPICAL_CHANGE_DB
+        both = self.encoder(torch.stack([levels, changes], 1).flatten(0, 1))
+        spread = ((changes * changes).mean(3) + 1e-6).sqrt()
+        return torch.cat(
+            [both.reshape(-1, sum(self.blocks[:2])), levels.mean(3)[:, 0], spread[:, 0]], 1
+        )
 
     def batch(self, items: Sequence[Array], augment: bool) -> Tensor:
+        """Another moment, through another recorder: the gain differs smoothly between bands."""
         if not augment:
             return torch.from_numpy(np.stack([middle_window(clip, self.spec) for clip in items]))
         starts, span = torch.randint(2**30, (len(items),)).tolist(), np.arange(self.spec.columns)
@@ -129,19 +108,6 @@ class AudioStream(Stream):
             clip[:, (at + span) % clip.shape[1]] for clip, at in zip(items, starts, strict=True)
         ]
         levels = torch.from_numpy(np.stack(crops))
-        return torch.where(levels > FLOOR_DB, levels + 3 * torch.randn(len(items), 1, 1), levels)
-
-
-def _create_encoder(settings: StreamSettings, channels: int) -> nn.Module:
-    name = settings.encoder
-    if not timm.is_model(name):
-        nearest = get_close_matches(name, timm.list_models(), 1, 0)[0]
-        raise Refusal(f"timm has no encoder {name!r}; the nearest is {nearest}")
-    try:
-        encoder = timm.create_model(name, settings.pretrained, num_classes=0, in_chans=channels)
-    except Exception as error:  # the hub's client raises many kinds
-        raise Refusal(
-            f"the weights of {name} cannot be loaded ({type(error).__name__}); train once with a "
-            "connection to huggingface.co, or set `pretrained: false` in --config"
-        ) from error
-    return encoder.to(memory_format=torch.channels_last)
+        knots_db = 3 * torch.randn(len(items), 1, 1) + 3 * torch.randn(len(items), 1, 5)
+        gain_db = nn.functional.interpolate(knots_db, self.spec.bands, None, "linear", True)
+        return torch.where(levels > FLOOR_DB, levels + gain_db.mT, levels)

@@ -9,6 +9,7 @@ import pytest
 import rasterio
 
 from avf_ros.cli.demo import DEMO_MODEL
+from avf_ros.models.manifest import read_manifest
 from test.helpers import agreement, avf, read_csv, recorded_grids, refusal
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +30,7 @@ def test_demo_runs_from_a_wheel_with_neither_ros_nor_torch(tmp_path):
     command = [sys.executable, "-c", code, "demo", "--out", tmp_path / "out"]
     subprocess.run(command, cwd=tmp_path / "site", check=True)
     assert len(read_csv(tmp_path / "out" / "observations.csv")) == 160
-    assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 3
+    assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 4
     assert set(recorded_grids(tmp_path / "out" / "bag")) == {"habitat_grid", "utility_grid"}
 
 
@@ -45,17 +46,18 @@ def test_predict_answers_each_row_in_order(world, tmp_path):
     assert {row["sensors"] for row in read_csv(out)} == {"audio"}
 
 
-def test_map_writes_three_georeferenced_maps(world, tmp_path):
+def test_map_writes_four_georeferenced_maps(world, tmp_path):
     query = ("--query-image", world / "query.jpg")
     avf("map", DEMO_MODEL, world / "bathymetry.tif", "--out", tmp_path, *query)
     maps = {}
     with rasterio.open(world / "bathymetry.tif") as source:
-        for name in ("habitat", "probabilities", "utility"):
+        for name in ("habitat", "probabilities", "clusters", "utility"):
             with rasterio.open(tmp_path / f"{name}.tif") as file:
                 assert (file.crs, file.transform) == (source.crs, source.transform)
                 maps[name] = file.read()
     np.testing.assert_array_equal(maps["habitat"][0], maps["probabilities"].argmax(0))
     np.testing.assert_allclose(maps["probabilities"].sum(0), 1, atol=1e-5)
+    assert 2 < len(np.unique(maps["clusters"])) <= read_manifest(DEMO_MODEL).components
     assert maps["utility"].dtype == np.float32 and np.ptp(maps["utility"]) > 0.1
 
 
@@ -65,7 +67,11 @@ def test_map_writes_three_georeferenced_maps(world, tmp_path):
         ("train {w}/nowhere.csv", "nowhere.csv: no such file"),
         ("train {w}/train.csv --bathymetry {w}/query.jpg", "query.jpg: not a whole"),
         ("train {w}/train.csv --hidden 0", "mixrbm.hidden is 0"),
-        ("train {w}/train.csv --image-encoder resnet19", "the nearest is resnet18"),
+        ("train {w}/train.csv --image-encoder resnet19", "the nearest name is resnet18"),
+        ("train {w}/train.csv --fusion bilnear", "fusion is 'bilnear'"),
+        ("train {w}/train.csv --kernel chi2", "add --fusion svm"),
+        ("train {w}/train.csv --fusion mkl --norm 0.5", "kernel.p is 0.5"),
+        ("clusters {m} {w}/test.csv", "end --out with .png"),
         ("predict {w} {w}/test.csv", "no manifest.json"),
         ("predict {m} {w}/test.csv --sensors sonar", "no sensor 'sonar'"),
         ("predict {m} {w}/test.csv --sensors bathymetry", "add --bathymetry"),

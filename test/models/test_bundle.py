@@ -32,8 +32,8 @@ def edit(**changes):
     [
         (lambda folder: (folder / "manifest.json").unlink(), "no manifest.json"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "damaged"),
-        (lambda folder: (folder / "joint.onnx").unlink(), "joint.onnx: missing"),
-        (lambda folder: (folder / "joint.onnx").write_bytes(b"cut"), "joint.onnx: its hash"),
+        (lambda folder: (folder / "audio.onnx").unlink(), "audio.onnx: missing"),
+        (lambda folder: (folder / "audio.onnx").write_bytes(b"cut"), "audio.onnx: its hash"),
         (edit(format_version=99), "upgrade avf_ros"),
         (edit(graphs={"../image": ""}), "outside"),
         (edit(audio={"bands": 3}), "damaged"),

@@ -7,10 +7,14 @@ import pytest
 
 from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.answers import write_observations
+from avf_ros.files.bags import read_bag
 from avf_ros.files.photos import read_photo
 from avf_ros.messages.poses import encode_odometry
+from avf_ros.models.bundle import Bundle
+from avf_ros.offline.replay import classify_bag
 from avf_ros.sensing.records import NS_PER_S, Position
 from avf_ros.sensing.refusal import Refusal
+from avf_ros.training.methods import METHODS
 from test.helpers import AVF, avf, image_message, read_csv, recorded_grids, refusal
 
 
@@ -37,6 +41,20 @@ def test_the_real_dive_gives_the_same_answers_and_grids_live(rig, geographe, dat
     rig.start("classifier", "mapper", model=model)
     rig.client.set_query(photo.read_bytes())
     assert_live_matches_replay(rig, data / "geographe" / "dive", replay, tmp_path)
+
+
+@pytest.mark.parametrize("fusion", METHODS)
+def test_every_method_runs_in_the_same_node(rig, fused, world, fusion):
+    model = fused(fusion)[0]
+    rig.start("classifier", model=model)
+    with read_bag(world / "dive") as bag:
+        expected = classify_bag(Bundle(model), bag).observations
+    avf("play", world / "dive", "--lockstep", "--namespace", rig.namespace)
+    rig.wait(lambda: len(rig.client.observations) >= len(expected))
+    assert len(expected[-1].sensors) == 3 and len({answer.component for answer in expected}) > 2
+    for live, replayed in zip(rig.client.observations, expected, strict=True):
+        assert (live.sensors, live.component) == (replayed.sensors, replayed.component)
+        np.testing.assert_allclose(live.probabilities, replayed.probabilities, atol=1e-4)
 
 
 def test_avf_run_matches_replay_with_sound_and_stops_cleanly(rig, world, tmp_path):

@@ -16,10 +16,12 @@ def sloping(top_m=25.0):
 def test_a_patch_is_the_zero_mean_square_around_the_cell():
     grid = sloping()
     grid.values[:] += np.random.default_rng(0).random(grid.values.shape)
-    relief, depth, usable = Terrain(grid, SPEC).patches_at([41.0], [21.0])
+    relief, surroundings, depth, usable = Terrain(grid, SPEC).patches_at([41.0], [21.0])
     square = grid.values[3:18, 13:28]
     np.testing.assert_allclose(relief[0], (square - square.mean()).ravel(), atol=1e-5)
     assert depth[0] == pytest.approx(square.mean()) and usable[0]
+    wide = grid.values[::5, ::5] - grid.values[10, 20]
+    np.testing.assert_allclose(surroundings.reshape(15, 15)[5:13, 3:13], wide, atol=1e-5)
 
 
 def test_edges_and_holes_put_no_step_into_a_slope():
@@ -28,6 +30,7 @@ def test_edges_and_holes_put_no_step_into_a_slope():
     patches = Terrain(grid, SPEC).patches(np.array([10, 0, 39, 20]), np.array([10, 0, 25, 21]))
     assert patches.usable.all()
     np.testing.assert_allclose(patches.relief, np.tile(patches.relief[0], (4, 1)), atol=1e-4)
+    assert np.ptp(patches.surroundings, axis=0).max() < 1e-4
 
 
 def test_unknown_isolated_and_distant_ground_is_not_usable():

@@ -6,10 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf_ros.sensing.records import no_progress
 from avf_ros.training.contrastive_divergence import train_mixrbm
 from avf_ros.training.mixrbm import MixRBM, softplus_sum
+from avf_ros.training.optimise import Run
 from avf_ros.training.settings import MixRBMSettings
+from benchmarks import toy
 
 
 def states(count):
@@ -51,7 +52,7 @@ def modes():
 def test_splitting_gives_each_mode_components_that_imagine_it(modes):
     data, mode, patterns = modes
     torch.manual_seed(0)
-    model = train_mixrbm(data, MixRBMSettings(hidden=8, steps=1500, split_share=0.3), no_progress)
+    model = train_mixrbm(data, MixRBMSettings(hidden=8, steps=1500, split_share=0.3), Run())
     shares, owner = model.responsibilities(data).mean(0), model.responsibilities(data).argmax(1)
     assert 4 <= model.components <= 10 and shares.min() >= 0.01 and shares.max() < 0.35
     assert sum(mode[owner == k].bincount().max() for k in owner.unique()) > 0.95 * len(mode)
@@ -61,16 +62,33 @@ def test_splitting_gives_each_mode_components_that_imagine_it(modes):
         assert (imagined[component, :, number].round() == pattern[16:]).float().mean() > 0.9
 
 
+def test_without_splitting_and_removal_one_component_takes_the_data():
+    def largest_share(regroup):
+        torch.manual_seed(0)
+        data = toy.encode(toy.toy_data()[0])
+        settings = MixRBMSettings(components=12, hidden=8, regroup=regroup)
+        return train_mixrbm(data, settings, Run()).responsibilities(data).mean(0).max()
+
+    assert largest_share(regroup=False) > 0.9 and largest_share(regroup=True) < 0.25
+
+
+def test_conditional_samples_cover_every_mode_where_one_rbm_does_not():
+    result = toy.experiment(seed=0)
+    mixture, single = result.shares("MixRBM"), result.shares("One RBM")
+    assert mixture.sum() > 0.95 and single.sum() > 0.95
+    assert mixture.min() > toy.COVERED_SHARE > single.min()
+
+
 def test_a_fixed_number_of_components_is_kept(modes):
     settings = MixRBMSettings(components=7, hidden=8, steps=200)
-    assert train_mixrbm(modes[0], settings, no_progress).components == 7
+    assert train_mixrbm(modes[0], settings, Run()).components == 7
 
 
 def test_sparsity_and_weight_decay_take_effect(modes):
     def trained(**changes):
         torch.manual_seed(0)
         settings = MixRBMSettings(components=1, hidden=8, steps=1000, learning_rate=0.02, **changes)
-        model = train_mixrbm(modes[0], settings, no_progress)
+        model = train_mixrbm(modes[0], settings, Run())
         return float(model.hidden_input(modes[0]).sigmoid().mean()), float(model.weights.norm())
 
     free_activity, free_norm = trained(sparsity_cost=0, weight_decay=0)
@@ -81,7 +99,7 @@ def test_sparsity_and_weight_decay_take_effect(modes):
 @pytest.mark.parametrize("split", [16, 32])
 def test_a_wide_model_has_low_rank_and_imagines_exactly_what_its_weights_say(modes, split):
     settings = MixRBMSettings(hidden=24, rank=4, steps=400)
-    model = train_mixrbm(modes[0], settings, no_progress)
+    model = train_mixrbm(modes[0], settings, Run())
     assert (torch.linalg.matrix_rank(model.weights, rtol=1e-4) == 4).all()
     fast = model.imagine(modes[0][:, :split])
     model.basis = None

@@ -25,3 +25,19 @@ def test_a_wrong_setting_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "settings.yaml").write_text(text)
     with pytest.raises(Refusal, match=f"settings.yaml: .*{cause}"):
         read_settings(tmp_path / "settings.yaml", {})
+
+
+def test_the_dissertations_preset_gives_way_to_the_users_own_values(tmp_path):
+    (tmp_path / "settings.yaml").write_text("audio: {high_hz: 4000}")
+    audio = read_settings(tmp_path / "settings.yaml", {"audio.preset": "bold"}).audio
+    assert (audio.window_samples, audio.length_s, audio.bands, audio.high_hz) == (
+        512,
+        10,
+        227,
+        4000,
+    )
+
+
+def test_from_scratch_takes_no_published_weights():
+    settings = read_settings(None, {"tuning": "scratch"})
+    assert not (settings.image.pretrained or settings.audio.pretrained)

@@ -1,4 +1,4 @@
-"""Bold's sum of scores, and the second stage of fine-tuning: streams frozen, weights fitted."""
+"""The last step for each subset of sensors: Bold's sum of scores, which also calibrates."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from avf_ros.training.optimise import minimise
-
-
-def score_sources(sensors: Sequence[str]) -> list[str]:
-    """The scores that are summed for these sensors. Each sensor's evidence counts once."""
-    seen = {
-        (True, True): ["joint_scores"],
-        (True, False): ["image_scores"],
-        (False, True): ["terrain_scores"],
-        (False, False): [],
-    }["image" in sensors, "bathymetry" in sensors]
-    return seen + ["audio_scores"] * ("audio" in sensors)
 
 
 class ScoreSum(nn.Module):
@@ -31,11 +20,12 @@ class ScoreSum(nn.Module):
         weights = self.log_weights.exp()
         return sum((weights[n] * source for n, source in enumerate(scores)), self.bias)
 
+    def probabilities(self, *scores: Tensor) -> Tensor:
+        return self(scores).softmax(1)
+
     def fit(self, scores: Sequence[Tensor], labels: Tensor) -> dict[str, float]:
-        """Fit to the rows that have a label and every score, and say how they fared."""
-        rows = (labels >= 0) & torch.stack(list(scores)).isfinite().all(2).all(0)
-        scores, labels, count = [source[rows] for source in scores], labels[rows], int(rows.sum())
-        if not count:
+        """Fit to held-out rows, and say how they fared."""
+        if not (count := len(labels)):
             return {"rows": 0}
 
         def loss() -> Tensor:
