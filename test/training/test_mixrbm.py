@@ -62,14 +62,16 @@ def test_splitting_gives_each_mode_components_that_imagine_it(modes):
         assert (imagined[component, :, number].round() == pattern[16:]).float().mean() > 0.9
 
 
-def test_without_splitting_and_removal_one_component_takes_the_data():
-    def largest_share(regroup):
+def test_splitting_and_removal_keep_one_component_from_taking_the_data():
+    def shares(**changes):
         torch.manual_seed(0)
-        data = toy.encode(toy.toy_data()[0])
-        settings = MixRBMSettings(components=12, hidden=8, regroup=regroup)
-        return train_mixrbm(data, settings, Run()).responsibilities(data).mean(0).max()
+        data = (torch.randn(2000, 4) @ torch.randn(4, 128)).sigmoid()
+        settings = MixRBMSettings(hidden=32, steps=500, **changes)
+        return train_mixrbm(data, settings, Run()).responsibilities(data).mean(0)
 
-    assert largest_share(regroup=False) > 0.9 and largest_share(regroup=True) < 0.25
+    without, fixed, free = shares(components=8, regroup=False), shares(components=8), shares()
+    assert without.max() > 0.4 and (without < 0.01).sum() >= 3
+    assert max(fixed.max(), free.max()) < 0.25 and min(fixed.min(), free.min()) >= 0.01
 
 
 def test_conditional_samples_cover_every_mode_where_one_rbm_does_not():
