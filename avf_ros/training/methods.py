@@ -55,8 +55,8 @@ def _scores(course: Course, sensors: Sensors) -> str:
     if "bathymetry" not in sensors:
         blocks = course.streams[sensors[0]].blocks
         return course.classify(name, Logistic(blocks), named("features", sensors))
-    inputs = [named("hidden", sensors), _terrain_statistics(course)]
-    return course.classify(name, Logistic(), *inputs, *["features_image"] * ("image" in sensors))
+    seen = [named("hidden", sensors), "features_image"] * ("image" in sensors)
+    return course.classify(name, Logistic(), _terrain_statistics(course), *seen)
 
 
 def _terrain_statistics(course: Course) -> str:

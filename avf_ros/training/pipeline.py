@@ -162,5 +162,8 @@ def _samples(course: Course) -> dict[str, torch.Tensor]:
         if sensor in course.examples.sensors:
             rows = np.flatnonzero(course.examples.having([sensor]))
             some = rows[np.linspace(0, len(rows) - 1, CHECKED_ROWS).astype(int)]
-            (samples[name],) = course.values([name], some)
+            (real,) = course.values([name], some)
+            # A division by zero shows only where an input is flat.
+            flat = torch.full_like(real[:1], real.median().item())
+            samples[name] = torch.cat([real, flat])
     return samples

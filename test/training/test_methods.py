@@ -80,7 +80,7 @@ def test_the_sparse_codes_come_near_the_lassos_optimum():
         (codes @ coder.atoms - descriptors).square().sum() / 2 + SPARSITY_COST * codes.abs().sum()
         for codes in (coder.codes(descriptors), torch.tensor(best))
     )
-    assert optimum <= ours < 1.2 * optimum
+    assert optimum <= ours < 1.05 * optimum
 
 
 def test_caffenet_has_the_published_size():
