@@ -14,7 +14,7 @@ from avf_ros.training.mkl import SOLVERS, one_against_all
 from avf_ros.training.settings import KernelSettings
 
 MAX_ROWS = 5000  # nine kernels of this many rows take 0.9 GB
-COSTS = (1, 10, 100, 1000)
+COSTS = (0.1, 1, 10, 100)  # a tenth of Bold's, as the kernels here have unit variance
 SELECTION_TOLERANCE = 1e-2
 
 
@@ -30,8 +30,9 @@ class KernelMachine(Classifier):
         return (torch.cat(list(inputs), 1) - self.centre) * self.gain
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        grams = self.kernels.between(self._standardised(inputs), self.support)
-        return (grams @ self.coefficients).sum(0) + self.bias
+        # Where classes overlap, thousands of large terms cancel, which float32 cannot carry.
+        grams = self.kernels.between(self._standardised(inputs).double(), self.support)
+        return (grams @ self.coefficients).sum(0).float() + self.bias
 
     def fit(self, lesson: Lesson, progress: Progress) -> Tensor:
         x = torch.cat(lesson.plain(), 1)
@@ -56,9 +57,9 @@ class KernelMachine(Classifier):
         self._weights = np.array([solution.weights for solution in solutions])
         dual = np.array([solution.coefficients for solution in solutions])
         used = np.flatnonzero(dual.any(0)).tolist()
-        self.support = nn.Buffer(x[used])
+        self.support = nn.Buffer(x[used].double())
         by_kernel = np.einsum("ck,cs->ksc", self._weights, dual[:, used])
-        self.coefficients = nn.Buffer(torch.tensor(by_kernel).float())
+        self.coefficients = nn.Buffer(torch.tensor(by_kernel))
         self.bias = nn.Buffer(torch.tensor([solution.bias for solution in solutions]))
         own = np.array([solution.scores for solution in solutions]).T
         return torch.tensor(np.where(lesson.testable[:, None], scores, own)).float()

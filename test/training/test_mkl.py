@@ -1,3 +1,5 @@
+from typing import get_args
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -5,8 +7,13 @@ import torch
 from sklearn.metrics import pairwise
 from sklearn.svm import SVC
 
+from avf_ros.sensing.records import no_progress
+from avf_ros.training import kernel_machine
+from avf_ros.training.export import export_graph
 from avf_ros.training.kernels import Kernel, Kernels
+from avf_ros.training.lesson import Lesson
 from avf_ros.training.mkl import Svm, average, lp_norm, one_against_all, spg_gmkl
+from avf_ros.training.settings import KernelName, KernelSettings
 
 COST = 2.0
 
@@ -90,3 +97,16 @@ def test_each_kernel_is_scikit_learns_at_unit_variance(name, reference):
 
 def mean(values):
     return np.abs(values).mean()
+
+
+@pytest.mark.parametrize("name", get_args(KernelName))
+def test_a_hard_margin_on_overlapping_classes_exports_faithfully(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_machine, "COSTS", kernel_machine.COSTS[-1:])
+    torch.manual_seed(0)
+    labels, every = np.arange(400) % 2, np.ones(400, bool)
+    x = torch.randn(400, 2) + 0.3 * torch.tensor(labels)[:, None]
+    lesson = Lesson("", 2, labels, 0 * labels, ~every, ~every, False, lambda: [x], None)
+    machine = kernel_machine.KernelMachine(KernelSettings(name=name), multiple=False)
+    fitted = machine.fit(lesson, no_progress)
+    _, found = export_graph(tmp_path / "svm.onnx", lambda x: {"y": machine(x)}, [machine], {"x": x})
+    np.testing.assert_allclose(found["y"], fitted, atol=0.1)
