@@ -37,7 +37,10 @@ endforeach()
 file(GLOB file_modules CONFIGURE_DEPENDS avf_ros/files/*.py)
 install(FILES ${file_modules} DESTINATION ${python_dir}/avf_ros/files)
 set(definitions ${python_dir}/avf_ros/files/definitions)
-install(DIRECTORY avf_ros/files/definitions/grid_map_msgs DESTINATION ${definitions})
+foreach(package
+    audio_common_msgs.gstreamer audio_common_msgs.portaudio grid_map_msgs tf2_msgs)
+  install(DIRECTORY avf_ros/files/definitions/${package} DESTINATION ${definitions})
+endforeach()
 install(DIRECTORY msg DESTINATION ${definitions}/avf_ros)
 
 # The programs start the Python that built the package, so that they find its virtual environment.

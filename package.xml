@@ -15,16 +15,19 @@
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
 
-  <!-- ONNX Runtime comes from pip or JetPack. grid_map_msgs is needed only to receive a GridMap. -->
+  <!-- ONNX Runtime comes from pip or JetPack. grid_map_msgs and audio_common_msgs are needed only
+       to receive their messages. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

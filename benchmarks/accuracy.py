@@ -13,7 +13,7 @@ from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_positions import row_positions
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.bundle import Bundle
 from avf_ros.offline.evaluate import evaluate
 from benchmarks.sites import Site, read_site

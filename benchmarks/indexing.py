@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from avf_ros.autonomy.mapper import Mapper, utility_percent
+from avf_ros.autonomy.map_index import utility_percent
+from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle

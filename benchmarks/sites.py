@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from avf_ros.files.rasters import Raster, read_bathymetry
-from avf_ros.files.survey_table import SurveyTable, read_survey_table
+from avf_ros.files.survey_rows import SurveyTable
+from avf_ros.files.survey_table import read_survey_table
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -27,7 +27,7 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument("model", description="The folder of the model bundle"),
-            DeclareLaunchArgument("bag", description="A ROS 2 bag's folder"),
+            DeclareLaunchArgument("bag", description="A ROS 2 bag's folder, or a ROS 1 .bag"),
             DeclareLaunchArgument(
                 "rate", default_value="1", description="Times the recorded speed"
             ),

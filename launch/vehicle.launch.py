@@ -1,15 +1,19 @@
 """The classifier and the mapper, on a vehicle's own topics."""
 
+from dataclasses import fields
+
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-INPUTS = ("image", "audio", "bathymetry", "pose")
+from avf_ros.sensing.conventions import Conventions
+
+TOPICS = ("image", "audio", "audio_info", "bathymetry", "pose", "/tf", "/tf_static")
 
 # An argument that is left empty does not override params_file.
 PARAMETERS = {
-    "bathymetry": "A GeoTIFF to use instead of the bathymetry topic",
-    "map_frame": "The frame whose x and y are that GeoTIFF's coordinates",
+    "bathymetry": "A raster file to use instead of the bathymetry topic",
+    **{each.name: each.metadata["help"] for each in fields(Conventions)},
     "query_image": "A photo file: the first query",
     "query_class": "A class name: the first query",
 }
@@ -18,6 +22,8 @@ PARAMETERS = {
 def nodes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     parameters = {name: given[name] for name in ("model", "device", *PARAMETERS) if given[name]}
+    if given["image_bits"]:
+        parameters["image_bits"] = int(given["image_bits"])
     if given["autostart"]:
         parameters["autostart"] = given["autostart"] == "true"
     return [
@@ -27,7 +33,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             name=name,
             namespace=given["namespace"],
             parameters=[*filter(None, [given["params_file"]]), parameters],
-            remappings=[(topic, given[f"{topic}_topic"]) for topic in INPUTS],
+            remappings=[(topic, given[f"{topic.lstrip('/')}_topic"]) for topic in TOPICS],
             output="screen",
         )
         for name in (["classifier", "mapper"] if given["mapper"] == "true" else ["classifier"])
@@ -46,7 +52,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("model", description="The folder of the model bundle"),
             argument("device", "", "Where the model runs", "", "auto", "tensorrt", "cuda", "cpu"),
             *(argument(name, "", description) for name, description in PARAMETERS.items()),
-            *(argument(f"{name}_topic", name, f"The topic of the {name}") for name in INPUTS),
+            *(argument(f"{t.lstrip('/')}_topic", t, f"The topic to use for {t}") for t in TOPICS),
             argument("namespace", "", "The namespace of the nodes and their topics"),
             argument("params_file", "", "A ROS parameter file"),
             argument("autostart", "", "false waits for a lifecycle manager", "", "true", "false"),

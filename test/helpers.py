@@ -5,10 +5,14 @@ import sys
 import numpy as np
 from rosbags.highlevel import AnyReader
 
-from avf_ros.files.bags import make, read_bag
+from avf_ros.autonomy.chart import Chart
+from avf_ros.files.bags import read_bag
+from avf_ros.files.message_types import make
 from avf_ros.messages.grids import decode_occupancy_grid
 from avf_ros.messages.headers import encode_header
 from avf_ros.offline.predict import predict
+from avf_ros.offline.replay import classify_bag
+from avf_ros.sensing.conventions import Conventions
 
 AVF = [sys.executable, "-m", "avf_ros.cli"]
 
@@ -23,6 +27,12 @@ def refusal(*arguments):
     """The one line that a refused command prints."""
     (line,) = avf(*arguments, status=2).stderr.splitlines()
     return line
+
+
+def failures(done):
+    """What `avf check` says of each subject that fails."""
+    lines = (line.removeprefix("FAIL  ") for line in done.stdout.splitlines() if line[:4] == "FAIL")
+    return dict(line.split(": ", 1) for line in lines)
 
 
 def read_csv(path):
@@ -51,6 +61,12 @@ def recorded_grids(path):
 def bag_messages(path):
     with read_bag(path) as bag:
         return [(recorded.input, recorded.time_ns, bag.deserialize(recorded)) for recorded in bag]
+
+
+def classified(bundle, path, **conventions):
+    with read_bag(path) as bag:
+        chart = Chart(bundle.manifest.bathymetry, Conventions(**conventions))
+        return classify_bag(bundle, bag, chart)[0]
 
 
 def image_message(pixels, encoding="rgb8", stamp_ns=1, padding=0, make=make, **changes):

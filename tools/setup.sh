@@ -45,9 +45,12 @@ if [ $ros = wheels ]; then
   export AMENT_PREFIX_PATH="$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$VIRTUAL_ENV"
 fi
 packages=(.)
-if [ ! -d "/opt/ros/$ROS_DISTRO/share/grid_map_msgs" ]; then
-  packages+=(tools/grid_map_msgs)
-fi
+for name in grid_map_msgs tf2_msgs; do
+  if [ ! -d "/opt/ros/$ROS_DISTRO/share/$name" ]; then
+    tools/stand_in.sh $name "build/stand_ins/$name"
+    packages+=("build/stand_ins/$name")
+  fi
+done
 python -m colcon build --symlink-install --paths "${packages[@]}" \
   --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF \
   -DPython3_EXECUTABLE="$VIRTUAL_ENV/bin/python"

@@ -3,19 +3,20 @@
 from collections import deque
 from typing import NamedTuple
 
+from avf_ros.autonomy.chart import MAX_WAITING, Chart
 from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
-from avf_ros.autonomy.pairing import Pairing
 from avf_ros.models.bundle import Bundle, Values
-from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.images import prepare_image
-from avf_ros.sensing.pose_history import PoseHistory
-from avf_ros.sensing.records import NS_PER_S, Array, Frame, Observation, Position, Sound
+from avf_ros.sensing.records import (
+    NS_PER_S,
+    Array,
+    Frame,
+    Observation,
+    Position,
+    Record,
+    Sound,
+)
 from avf_ros.sensing.sound_history import SoundHistory
-from avf_ros.sensing.terrain import Terrain
-
-Record = Frame | Sound | Position | Grid
-
-MAX_WAITING = 256
 
 
 class _Moment(NamedTuple):
@@ -32,18 +33,17 @@ class Classifier:
     An input that misses its turn is not waited for again until it is heard from.
     """
 
-    def __init__(self, bundle: Bundle, pairing: Pairing | None = None) -> None:
-        pairing = pairing or Pairing()
+    def __init__(self, bundle: Bundle, chart: Chart) -> None:
+        pairing = chart.pairing
+        self.chart = chart
         self.has_camera = True
         """While False, poses and sound set the pace instead: one answer every `period_s`."""
         self._bundle = bundle
         self._manifest = bundle.manifest
         self._max_wait_ns = round(pairing.max_wait_s * NS_PER_S)
         self._period_ns = round(pairing.period_s * NS_PER_S)
-        self._poses = PoseHistory(round(pairing.max_pose_gap_s * NS_PER_S))
         audio, max_age_ns = self._manifest.audio, round(pairing.max_sound_age_s * NS_PER_S)
-        self._sounds = SoundHistory(audio, max_age_ns) if audio else None
-        self._terrain: Terrain | None = None
+        self._sounds = SoundHistory(audio, max_age_ns, self._max_wait_ns) if audio else None
         self._awaited = {"pose", *self._manifest.sensors}
         self._waiting: deque[_Moment] = deque()
         self._last_moment_ns: int | None = None
@@ -56,22 +56,22 @@ class Classifier:
 
     def add(self, record: Record) -> list[Observation]:
         """Raises `Refusal`, and changes nothing, for a record that this model cannot use."""
+        placed_ns = self.chart.navigation.latest_ns
+        self.chart.add(record)
         if isinstance(record, Frame):
             spec = self._manifest.image
             image = image_evidence(self._bundle, prepare_image(record.rgb, spec)) if spec else None
             self._queue(_Moment(record.stamp_ns, record.frame_id, image or "the frame is blank"))
-        elif isinstance(record, Position):
-            self._poses.add(record)
-            self._heard("pose", record.stamp_ns)
+        elif (latest_ns := self.chart.navigation.latest_ns) is not None and latest_ns != placed_ns:
+            self._heard("pose", latest_ns)
         elif isinstance(record, Sound) and self._sounds:
             self._sounds.add(record)
             self._heard("audio", record.stamp_ns + record.duration_ns)
-        elif isinstance(record, Grid) and self._manifest.bathymetry:
-            self._terrain = Terrain(record, self._manifest.bathymetry)
         return self._release(give_up=False)
 
     def stop_waiting(self) -> list[Observation]:
         """Answer every waiting frame from what has arrived."""
+        self.chart.place_soundings(give_up=True)
         return self._release(give_up=True)
 
     def _heard(self, source: str, stamp_ns: int) -> None:
@@ -90,7 +90,7 @@ class Classifier:
         answers = []
         while self._waiting:
             stamp_ns = self._waiting[0].stamp_ns
-            late = self._awaited & self._behind(stamp_ns)
+            late = self._awaited & self._behind(self._waiting[0])
             overtaken = abs(self._waiting[-1].stamp_ns - stamp_ns) > self._max_wait_ns
             if late and not (give_up or overtaken or len(self._waiting) > MAX_WAITING):
                 break
@@ -98,16 +98,16 @@ class Classifier:
             answers.append(self._answer(self._waiting.popleft()))
         return answers
 
-    def _behind(self, stamp_ns: int) -> set[str]:
+    def _behind(self, moment: _Moment) -> set[str]:
         caught_up = {
-            "pose": self._poses.covers(stamp_ns),
-            "audio": self._sounds is not None and self._sounds.covers(stamp_ns),
-            "bathymetry": self._terrain is not None,
+            "pose": self.chart.navigation.covers(moment.stamp_ns, moment.frame_id),
+            "audio": self._sounds is not None and self._sounds.covers(moment.stamp_ns),
+            "bathymetry": self.chart.version > 0,
         }
         return {source for source, ready in caught_up.items() if not ready}
 
     def _answer(self, moment: _Moment) -> Observation:
-        position = self._poses.at(moment.stamp_ns)
+        position = self.chart.navigation.locate(moment.stamp_ns, moment.frame_id)
         found: dict[str, Values | str] = {}
         if self._manifest.image:
             found["image"] = moment.image
@@ -138,11 +138,11 @@ class Classifier:
 
     def _look_down(self, position: Position | None) -> Values | str:
         """The evidence, or why there is none."""
-        if self._terrain is None:
+        if not self.chart.version:
             return "no grid has arrived"
         if position is None:
             return "no position"
-        if position.frame_id != (grid_frame := self._terrain.grid.frame_id):
-            return f"the pose is in frame {position.frame_id!r}, the grid in {grid_frame!r}"
-        patch = self._terrain.patches_at([position.x_m], [position.y_m])
+        if unrelated := self.chart.unrelated:
+            return str(unrelated)
+        patch = self.chart.patch_at(position)
         return terrain_evidence(patch) or "off the surveyed ground, or far from the training depths"

@@ -1,10 +1,9 @@
 """Habitat and utility maps from bathymetry: index once, then one product for each query."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from avf_ros.autonomy.evidence import image_evidence
+from avf_ros.autonomy.map_index import MapIndex, Query
 from avf_ros.models.bundle import Bundle
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.images import prepare_image
@@ -17,48 +16,6 @@ MAX_BATCH_CELLS = 2000
 MAX_INDEX_BYTES = 8 * 2**30
 
 
-@dataclass(frozen=True, eq=False)
-class Query:
-    """Utility is the product of `vector` with each cell's row of the index table `table`."""
-
-    description: str
-    table: str
-    vector: Array
-
-
-class MapIndex:
-    """What the model expects at every known cell. Its maps have the input grid's geometry."""
-
-    def __init__(self, depth: Grid, entries: Array, tables: dict[str, Array]) -> None:
-        self.depth = depth
-        self._entries = entries
-        self._tables = tables
-        self.known_cells = int(np.count_nonzero(entries >= 0))
-        self.left_out_cells = int(np.isfinite(depth.values).sum()) - self.known_cells
-        """Cells that have a depth, but no patch that the model can be trusted on."""
-
-    def probabilities(self) -> Grid:
-        """Float32 [rows, columns, classes]; NaN where the seabed is unknown."""
-        return self._spread(self._tables["p_bathymetry"], np.nan)
-
-    def habitat(self) -> Grid:
-        """The int8 index of the most probable class; -1 where the seabed is unknown."""
-        return self._spread(self._tables["p_bathymetry"].argmax(axis=1).astype(np.int8), -1)
-
-    def clusters(self) -> Grid:
-        """The int8 index of the MixRBM's most responsible component; -1 where unknown."""
-        return self._spread(self._tables["component_bathymetry"], -1)
-
-    def utility(self, query: Query) -> Grid:
-        """Rao's equation 8 for a photo, or a class's probability; NaN where unknown."""
-        return self._spread(self._tables[query.table] @ query.vector, np.nan)
-
-    def _spread(self, per_entry: Array, unknown: float) -> Grid:
-        # Entry -1 picks the row that is added here.
-        last = np.full((1, *per_entry.shape[1:]), unknown, per_entry.dtype)
-        return self.depth.with_values(np.concatenate([per_entry, last])[self._entries])
-
-
 class Mapper:
     def __init__(self, bundle: Bundle) -> None:
         if bundle.manifest.bathymetry is None:
@@ -68,6 +25,11 @@ class Mapper:
             )
         self._bundle = bundle
         self._spec = bundle.manifest.bathymetry
+        self.cells_computed = 0
+        self._tables: dict[str, Array] = {}
+        self._used = 0
+        self._indexed: tuple[Grid, Array] | None = None
+        """The last grid at the model's spacing, and each cell's row in the tables."""
 
     def query(self, photo: Array | None = None, class_name: str = "") -> Query:
         """From an RGB photo or from a class's name."""
@@ -93,34 +55,82 @@ class Mapper:
         return Query("seabed like the photo", "expected_visual", visual / np.linalg.norm(visual))
 
     def index(self, depth: Grid, progress: Progress = no_progress) -> MapIndex:
-        """Run the model over a depth grid (metres, positive down, NaN where unknown)."""
+        """Run the model over a depth grid (metres, positive down, NaN where unknown).
+
+        Only cells whose patches differ from the last call's are computed. They are overwritten in
+        place, so the index from that call is then out of date.
+        """
         terrain = Terrain(depth, self._spec)
-        rows, columns = np.nonzero(np.isfinite(terrain.grid.values))
-        tables = self._empty_tables(len(rows))
-        entries = np.full(terrain.grid.values.shape, -1, np.int32)
+        slots, stale = self._carried_over(terrain)
+        self._indexed = None  # in case the work is cut short
+        rows, columns = np.nonzero(stale)
+        new = slots[rows, columns] < 0
+        slots[rows[new], columns[new]] = self._reserve(int(new.sum()))
+        tables, usable = self._tables, self._tables["usable"]
         width = max(table.shape[1] for table in tables.values() if table.ndim == 2)
         batch_cells = min(BATCH_VALUES // width, MAX_BATCH_CELLS)
 
         def fill(first: int) -> int:
-            batch = np.arange(first, min(first + batch_cells, len(rows)))
-            patches = terrain.patches(rows[batch], columns[batch])
-            if len(kept := batch[patches.usable]):
+            cells = rows[first : first + batch_cells], columns[first : first + batch_cells]
+            patches, taken = terrain.patches(*cells), slots[cells]
+            usable[taken] = patches.usable
+            if patches.usable.any():
                 values = patches.inputs(patches.usable)
-                for name, table in tables.items():
-                    table[kept] = self._bundle.compute(name, values)
-                entries[rows[kept], columns[kept]] = kept
-            return first + len(batch)
+                for name in tables.keys() - {"usable"}:
+                    tables[name][taken[patches.usable]] = self._bundle.compute(name, values)
+            return first + len(taken)
 
         for done in self._bundle.in_parallel(fill, range(0, len(rows), batch_cells)):
             progress("Indexing the map", done, len(rows))
+        self.cells_computed += len(rows)
+        self._indexed = terrain.grid.with_values(terrain.grid.values.copy()), slots
+        entries = np.where(
+            (slots >= 0) & np.isfinite(terrain.grid.values) & usable[slots], slots, -1
+        )
         if entries.max() < 0:
-            raise Refusal(
-                "no surveyed ground lies between {:g} and {:g} m deep, where this model applies; "
-                "check the grid's unit, or train on this site".format(*self._spec.trusted_depths_m)
-            )
+            raise Refusal(self._why_none(terrain.grid))
         entries = terrain.grid.with_values(entries).values_under(depth)
         entries[np.isnan(depth.values)] = -1
-        return MapIndex(depth, entries, tables)
+        return MapIndex(
+            depth, entries, {name: table[: self._used] for name, table in tables.items()}
+        )
+
+    def _why_none(self, depth: Grid) -> str:
+        low_m, high_m = self._spec.trusted_depths_m
+        if ((depth.values >= low_m) & (depth.values <= high_m)).any():
+            return (
+                f"too little ground is surveyed for a patch of {self._spec.patch_cells} cells of "
+                f"{self._spec.resolution_m:g} m a side; survey more, or train on a finer grid"
+            )
+        return (
+            f"no surveyed ground lies between {low_m:g} and {high_m:g} m deep, where this model "
+            "applies; check --depth-unit, or train on this site"
+        )
+
+    def _carried_over(self, terrain: Terrain) -> tuple[Array, Array]:
+        """Each cell's row in the tables, or -1; and whether it has to be computed."""
+        grid, known = terrain.grid, np.isfinite(terrain.grid.values)
+        if self._indexed:
+            before, slots = self._indexed
+            if (offset := grid.offset_on(before)) and grid.contains(before):
+                was = before.window(*offset, grid.rows, grid.columns).values
+                changed = (was != grid.values) & (known | np.isfinite(was))
+                slots = (
+                    before.with_values(slots).window(*offset, grid.rows, grid.columns, -1).values
+                )
+                return slots, known & terrain.depending_on(changed)
+        self._tables, self._used = {}, 0
+        return np.full(known.shape, -1, np.int32), known
+
+    def _reserve(self, count: int) -> Array:
+        """New rows of the tables, which grow by a half at a time."""
+        first, self._used = self._used, self._used + count
+        if not self._tables or self._used > len(self._tables["usable"]):
+            larger = self._empty_tables(max(self._used, first * 3 // 2, 1))
+            for name, table in self._tables.items():
+                larger[name][:first] = table[:first]
+            self._tables = larger
+        return np.arange(first, self._used)
 
     def _empty_tables(self, cells: int) -> dict[str, Array]:
         probe = self._bundle.blank_inputs()
@@ -132,14 +142,8 @@ class Mapper:
                 f"of {MAX_INDEX_BYTES // 2**30}; crop the grid to the dive site"
             )
         tables = {name: np.zeros((cells, width), np.float32) for name, width in widths.items()}
-        return {**tables, "component_bathymetry": np.zeros(cells, np.int8)}
-
-
-def utility_percent(utility: Grid) -> Grid:
-    """Int8 0..100 between the map's 1st and 99.9th percentiles; -1 unknown; 0 if all are equal."""
-    known = np.isfinite(utility.values)
-    values = utility.values[known]
-    low, high = np.percentile(values, [1, 99.9])
-    percent = np.full(known.shape, -1, np.int8)
-    percent[known] = np.rint(np.clip((values - low) / max(high - low, 1e-4), 0, 1) * 100)
-    return utility.with_values(percent)
+        return {
+            **tables,
+            "component_bathymetry": np.zeros(cells, np.int8),
+            "usable": np.zeros(cells, bool),
+        }

@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from avf_ros.cli import clusters, demo, evaluate, map, play, predict, replay, run, simulate, train
+from avf_ros.cli import (
+    check,
+    clusters,
+    demo,
+    evaluate,
+    extract,
+    map,
+    play,
+    predict,
+    replay,
+    run,
+    simulate,
+    train,
+)
 from avf_ros.sensing.refusal import Refusal
 
 app = typer.Typer(
@@ -18,12 +31,14 @@ app = typer.Typer(
 for command in (
     demo.demo,
     simulate.simulate,
+    extract.extract,
     train.train,
     evaluate.evaluate,
     predict.predict,
     clusters.clusters,
     map.map,
     replay.replay,
+    check.check,
     run.run,
     play.play,
 ):

@@ -9,6 +9,7 @@ from typer import Option
 
 from avf_ros.cli import options
 from avf_ros.cli.terminal import progress_bar, say
+from avf_ros.sensing.conventions import Conventions
 
 if TYPE_CHECKING:
     from avf_ros.models.bundle import Bundle
@@ -36,13 +37,13 @@ def demo(
 
 def _replay(bundle: "Bundle", world: Path, folder: Path) -> None:
     from avf_ros.files.bags import read_bag
-    from avf_ros.files.rasters import parse_crs
     from avf_ros.offline.replay import replay
     from avf_ros.simulation.seabed import CRS_NAME
 
     query = options.parse_query(bundle, world / "query.jpg", None)
+    chart = options.open_chart(bundle, Conventions(crs=CRS_NAME), None)
     with read_bag(world / "dive") as bag, progress_bar() as bar:
-        replay(bundle, bag, folder, query, crs=parse_crs(CRS_NAME), progress=bar)
+        replay(bundle, bag, chart, folder, query, progress=bar)
 
 
 def _fly_live(bundle: "Bundle", world: Path, folder: Path) -> None:

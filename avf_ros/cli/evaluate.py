@@ -2,8 +2,10 @@
 
 from avf_ros.cli import options
 from avf_ros.cli.terminal import progress_bar, say
+from avf_ros.sensing.conventions import GridConventions
 
 
+@options.with_conventions
 def evaluate(
     model: options.Model,
     table: options.Table,
@@ -11,15 +13,16 @@ def evaluate(
     bathymetry: options.Bathymetry = None,
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
+    *,
+    conventions: GridConventions,
 ) -> None:
     """Score a model on a labelled table, for every subset of its sensors."""
     from avf_ros.files.outputs import staged
-    from avf_ros.files.rasters import read_bathymetry
     from avf_ros.files.survey_table import read_survey_table
     from avf_ros.offline import evaluate as offline
 
     bundle, survey = options.open_bundle(model, device), read_survey_table(table)
-    raster = read_bathymetry(bathymetry) if bathymetry else None
+    raster = options.open_raster(bathymetry, conventions)
     with staged(out, ["metrics.json", "report.html"], overwrite, [table]) as folder:
         with progress_bar() as bar:
             metrics = offline.evaluate(bundle, survey, raster, bar)

@@ -1,42 +1,94 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from avf_ros.sensing.conventions import Conventions, GridConventions
 from avf_ros.sensing.refusal import Refusal, blaming
 
 if TYPE_CHECKING:
-    from avf_ros.autonomy.mapper import Query
+    from avf_ros.autonomy.chart import Chart
+    from avf_ros.autonomy.map_index import Query
+    from avf_ros.files.rasters import Raster
     from avf_ros.models.bundle import Bundle
 
 Model = Annotated[Path, Argument(help="A model bundle, from `avf train`.")]
-Table = Annotated[Path, Argument(help="A survey table (CSV).")]
-Bag = Annotated[Path, Argument(help="A ROS 2 bag's folder.")]
+Table = Annotated[Path, Argument(help="A survey table (CSV), or a folder for each class.")]
+Bag = Annotated[Path, Argument(help="A ROS 2 bag's folder, or a ROS 1 .bag file.")]
 OutFolder = Annotated[Path, Option(help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results of an earlier run.")]
-Bathymetry = Annotated[Path | None, Option(help="A GeoTIFF of the seabed, in metres.")]
+RASTER = "The seabed: GeoTIFF, BAG, ESRI ASCII, NetCDF or XYZ."
+Bathymetry = Annotated[Path | None, Option(help=RASTER)]
 Device = Annotated[str, Option(help="auto, tensorrt, cuda or cpu.")]
 QueryImage = Annotated[Path | None, Option(help="Where does the seabed look like this photo?")]
 QueryClass = Annotated[str | None, Option(help="Where is this class likely?")]
 Namespace = Annotated[str, Option(help="The ROS namespace of the nodes.")]
 Topics = Annotated[
     list[str] | None,
-    Option("--topic", metavar="INPUT=TOPIC", help="The topic of image, audio, bathymetry or pose."),
+    Option(
+        "--topic", metavar="INPUT=TOPIC", help="The topic of image, audio, bathymetry, pose or tf."
+    ),
 ]
 
 MAP_FILES = ("habitat.tif", "probabilities.tif", "clusters.tif", "utility.tif")
 REPLAY_FILES = (*MAP_FILES, "observations.csv", "bag", "report.html")
 
 
+def with_conventions(command: Callable[..., None]) -> Callable[..., None]:
+    """Offers each field of the command's argument `conventions` as an option of its own."""
+    parameters = dict(inspect.signature(command).parameters)
+    kind = parameters.pop("conventions").annotation
+    for each in fields(kind):
+        option = Option(
+            help=f"{each.metadata['help']}.", rich_help_panel="What the inputs leave unsaid"
+        )
+        parameters[each.name] = inspect.Parameter(
+            each.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=each.default,
+            annotation=Annotated[each.type, option],
+        )
+
+    @wraps(command)
+    def offered(**given: Any) -> None:
+        conventions = kind(**{each.name: given.pop(each.name) for each in fields(kind)})
+        command(conventions=conventions, **given)
+
+    vars(offered)["__signature__"] = inspect.Signature(list(parameters.values()))
+    offered.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    return offered
+
+
+def open_raster(path: Path | None, conventions: GridConventions) -> "Raster | None":
+    if path is None:
+        return None
+    from avf_ros.files.rasters import read_bathymetry
+
+    return read_bathymetry(path, conventions)
+
+
+def open_chart(bundle: "Bundle", conventions: Conventions, raster: "Raster | None") -> "Chart":
+    from avf_ros.autonomy.chart import Chart
+
+    if not (raster and (spec := bundle.manifest.bathymetry)):
+        return Chart(bundle.manifest.bathymetry, conventions)
+    with blaming(raster.name):
+        return Chart(spec, conventions, raster=raster.depth)
+
+
 def parse_topics(pairs: list[str] | None) -> dict[str, str]:
-    from avf_ros.messages.inputs import DECODERS
+    from avf_ros.messages.inputs import INPUTS
 
     topics = {name: topic for name, _, topic in (pair.partition("=") for pair in pairs or ())}
     for name, topic in topics.items():
-        if name not in DECODERS or not topic:
-            raise Refusal(f"--topic {name}: write INPUT=TOPIC, with one of {', '.join(DECODERS)}")
+        if name not in INPUTS or not topic:
+            raise Refusal(f"--topic {name}: write INPUT=TOPIC, with one of {', '.join(INPUTS)}")
     return topics
 
 

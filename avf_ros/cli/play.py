@@ -19,7 +19,7 @@ def play(
     topics: options.Topics = None,
     namespace: options.Namespace = "",
 ) -> None:
-    """Play a bag to the topics image, audio, bathymetry and pose."""
+    """Play a bag to the topics image, audio, bathymetry, pose and /tf."""
     from avf_ros.files.bags import read_bag
     from avf_ros.nodes import player
     from avf_ros.nodes.client import spinning_node

@@ -1,15 +1,18 @@
 """avf run"""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from avf_ros.cli import options
+from avf_ros.sensing.conventions import Conventions
 from avf_ros.sensing.refusal import Refusal
 
 
+@options.with_conventions
 def run(
     model: options.Model,
     bathymetry: options.Bathymetry = None,
@@ -19,9 +22,10 @@ def run(
     topics: options.Topics = None,
     namespace: options.Namespace = "",
     params: Annotated[Path | None, Option(help="A ROS parameter file.")] = None,
+    *,
+    conventions: Conventions,
 ) -> None:
     """Start the classifier and the mapper, until Ctrl-C."""
-    from avf_ros.files.rasters import read_bathymetry
     from avf_ros.nodes.interfaces import SET_QUERY, ros_type
     from avf_ros.nodes.processes import running_nodes
 
@@ -29,8 +33,8 @@ def run(
     ros_type(SET_QUERY)
     bundle = options.open_bundle(model, device or "auto")
     options.parse_query(bundle, query_image, query_class)
-    if bathymetry:
-        read_bathymetry(bathymetry)
+    if not params:  # which may settle what is in doubt
+        options.open_chart(bundle, conventions, options.open_raster(bathymetry, conventions))
     if params and not params.is_file():
         raise Refusal(f"{params}: no such file; check the path")
     names = ["classifier", "mapper"] if bundle.manifest.bathymetry else ["classifier"]
@@ -41,6 +45,7 @@ def run(
         "bathymetry": bathymetry,
         "query_image": query_image,
         "query_class": query_class,
+        **dict(asdict(conventions).items() - asdict(Conventions()).items()),
     }
     with running_nodes(names, parameters, namespace, options.parse_topics(topics), params) as nodes:
         try:

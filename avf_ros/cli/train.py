@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from avf_ros.cli.options import Bathymetry, Table
+from avf_ros.cli import options
 from avf_ros.cli.terminal import progress_bar, say
+from avf_ros.sensing.conventions import GridConventions
 
 _FUSIONS = (
     "sum (the default), early, middle, product, concat, bilinear, average, svm or mkl, from Bold; "
@@ -18,10 +19,11 @@ _ENCODERS = "A timm model's name or folder, caffenet or scspm."
 _READOUTS = "For mixrbm: hidden, responsibilities or component."
 
 
+@options.with_conventions
 def train(
-    table: Table,
+    table: options.Table,
     out: Annotated[Path, Option(help="A new folder for the model bundle.")],
-    bathymetry: Bathymetry = None,
+    bathymetry: options.Bathymetry = None,
     seed: Annotated[int | None, Option(help="The seed of every random choice.")] = None,
     fusion: Annotated[str | None, Option(help=_FUSIONS)] = None,
     tuning: Annotated[str | None, Option(help="scratch, one-stage or two-stage.")] = None,
@@ -37,9 +39,10 @@ def train(
     features: Annotated[int | None, Option(help="The width of each mid layer.")] = None,
     config: Annotated[Path | None, Option(help="A YAML file of settings.")] = None,
     device: Annotated[str, Option(help="auto, cuda or cpu.")] = "auto",
+    *,
+    conventions: GridConventions,
 ) -> None:
     """Train a model for the sensors that a survey table has. Run it again to resume."""
-    from avf_ros.files.rasters import read_bathymetry
     from avf_ros.files.survey_table import read_survey_table
     from avf_ros.training.settings import read_settings
 
@@ -60,7 +63,7 @@ def train(
     }
     settings = read_settings(config, overrides)
     survey = read_survey_table(table)
-    raster = read_bathymetry(bathymetry) if bathymetry else None
+    raster = options.open_raster(bathymetry, conventions)
     with progress_bar() as bar:
         from avf_ros.training import pipeline  # PyTorch takes seconds: bad input is refused first
 

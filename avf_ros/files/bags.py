@@ -1,113 +1,147 @@
-"""ROS 2 bags, read and written without ROS."""
+"""ROS 2 and ROS 1 bags, read without ROS."""
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rosbags.highlevel import AnyReader
-from rosbags.interfaces import (
-    Connection,
-    Qos,
-    QosDurability,
-    QosHistory,
-    QosLiveliness,
-    QosReliability,
-    QosTime,
-)
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.interfaces import Connection, QosDurability, QosReliability
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
+from avf_ros.files.message_types import typestore
+from avf_ros.messages.audio_common import AUDIO_DATA, AUDIO_DATA_STAMPED, AUDIO_STAMPED
 from avf_ros.messages.headers import Message
-from avf_ros.messages.inputs import DECODERS
+from avf_ros.messages.inputs import INPUTS, OPTIONAL, Offer, beside
 from avf_ros.sensing.refusal import Refusal, blaming
 
-_NEVER = QosTime(0, 0)
-_LATCHED = Qos(
-    QosHistory.KEEP_LAST,
-    1,
-    QosReliability.RELIABLE,
-    QosDurability.TRANSIENT_LOCAL,
-    _NEVER,
-    _NEVER,
-    QosLiveliness.AUTOMATIC,
-    _NEVER,
-    avoid_ros_namespace_conventions=False,
-)
-
-
-@cache
-def _typestore() -> Typestore:
-    store = get_typestore(Stores.ROS2_JAZZY)
-    types = {}
-    for package in (Path(__file__).parent / "definitions").iterdir():
-        for path in package.glob("msg/*.msg"):
-            name = f"{package.name}/msg/{path.stem}"
-            types.update(get_types_from_msg(path.read_text(encoding="utf-8"), name))
-    store.register(types)
-    return store
-
-
-def make(type_name: str, /, **fields: Any) -> Message:
-    """The `Make` for messages that go into a bag."""
-    return _typestore().types[type_name](**fields)
+_ROS1_TYPES = {"tf/msg/tfMessage": INPUTS["tf"][0]}
 
 
 class Recorded(NamedTuple):
     input: str
-    """`image`, `audio`, `bathymetry` or `pose`."""
+    """A key of `INPUTS`."""
     time_ns: int
     type_name: str
     serialized: bytes
 
 
 class BagReader:
-    """The messages of a bag that feed the four inputs."""
+    """The messages of a bag that feed the inputs."""
 
-    def __init__(self, path: Path, reader: AnyReader, chosen: Mapping[str, str]) -> None:
+    def __init__(
+        self, path: Path, reader: AnyReader, chosen: Mapping[str, str], wanted: Collection[str]
+    ) -> None:
         self.path = path
-        self._reader = reader
-        self._connections: list[Connection] = []
-        self._inputs: dict[str, str] = {}
+        self.topics: dict[str, str] = {}
         self.types: dict[str, str] = {}
         """The message type of each input that the bag has."""
-        for name, decoders in DECODERS.items():
-            fitting = [c for c in reader.connections if c.msgtype in decoders and c.msgcount]
-            if topic := _choose_topic(name, {c.topic for c in fitting}, chosen.get(name)):
-                self._connections += [c for c in fitting if c.topic == topic]
-                self._inputs[topic] = name
-                self.types[name] = self._connections[-1].msgtype
-        if not self._connections:
-            raise Refusal("no topic holds images, sound, a GridMap or odometry; check the bag")
-        self.message_count = sum(connection.msgcount for connection in self._connections)
+        self.counts: dict[str, int] = {}
+        self._reader = reader
+        self._connections: list[Connection] = []
+        self._store = reader.typestore
+        if reader.is2 and any(c.msgtype == AUDIO_STAMPED for c in reader.connections):
+            self._store = typestore("portaudio")
+        for name in filter(wanted.__contains__, INPUTS):
+            fitting = [c for c in reader.connections if c.msgcount and _type_of(c) in INPUTS[name]]
+            candidates = {connection.topic: _type_of(connection) for connection in fitting}
+            if topic := self._choose(name, candidates, chosen.get(name)):
+                connections = [connection for connection in fitting if connection.topic == topic]
+                self._connections += connections
+                self.topics[name], self.types[name] = topic, candidates[topic]
+                self.counts[name] = sum(connection.msgcount for connection in connections)
+        if not self.types.keys() - OPTIONAL:
+            raise Refusal("no topic holds images, sound, bathymetry or a pose; check the bag")
+        self.message_count = sum(self.counts.values())
+
+    def _choose(self, name: str, candidates: dict[str, str], chosen: str | None) -> str | None:
+        if chosen == "none":
+            return None
+        topics = sorted(candidates)
+        if chosen:
+            if not (same := [t for t in topics if t.lstrip("/") == chosen.lstrip("/")]):
+                listed = ", ".join(topics) or "none"
+                raise Refusal(f"it has no {name} topic {chosen}; the candidates are: {listed}")
+            return same[0]
+        if name == "audio_info":
+            if self.types.get("audio") not in (AUDIO_DATA, AUDIO_DATA_STAMPED):
+                return None
+            topics = [t for t in topics if t == beside(self.topics["audio"], name)] or topics
+        elif name in OPTIONAL:
+            topics = [t for t in topics if t.endswith("_static") == (name == "tf_static")]
+            topics = [t for t in topics if t.lstrip("/") == name] or topics
+        topics = [t for t in topics if not _repeats_another(t, topics)]
+        if len(topics) > 1:
+            raise Refusal(
+                f"several topics could be the {name} ({', '.join(topics)}); "
+                f"add --topic {name}=TOPIC"
+            )
+        return next(iter(topics), None)
 
     def __iter__(self) -> Iterator[Recorded]:
-        """In the order of recording."""
+        """In the order of recording, but static transforms first: they hold from the start."""
+        names = {topic: name for name, topic in self.topics.items()}
+        static = [c for c in self._connections if names[c.topic] == "tf_static"]
+        others = [c for c in self._connections if names[c.topic] != "tf_static"]
         with _reading(self.path):
-            for connection, time_ns, serialized in self._reader.messages(self._connections):
-                name = self._inputs[connection.topic]
-                yield Recorded(name, time_ns, connection.msgtype, serialized)
+            for connections in filter(None, (static, others)):
+                for connection, time_ns, serialized in self._reader.messages(connections):
+                    time_ns = self._reader.start_time if connections is static else time_ns
+                    yield Recorded(names[connection.topic], time_ns, connection.msgtype, serialized)
+
+    def offer(self, name: str) -> Offer:
+        if name not in self.topics:
+            return Offer("", problem="the bag has no such topic")
+        topic = self.topics[name]
+        extras = [connection.ext for connection in self._connections if connection.topic == topic]
+        if not (
+            offered := [qos for ext in extras for qos in getattr(ext, "offered_qos_profiles", ())]
+        ):
+            return Offer(topic, self.types[name])
+        reliable = all(qos.reliability == QosReliability.RELIABLE for qos in offered)
+        latched = all(qos.durability == QosDurability.TRANSIENT_LOCAL for qos in offered)
+        return Offer(topic, self.types[name], reliable, latched)
+
+    def type_of(self, recorded: Recorded) -> str:
+        """Under its ROS 2 name."""
+        return _ROS1_TYPES.get(recorded.type_name, recorded.type_name)
 
     def deserialize(self, recorded: Recorded) -> Message:
+        read = self._store.deserialize_cdr if self._reader.is2 else self._store.deserialize_ros1
         try:
-            return self._reader.deserialize(recorded.serialized, recorded.type_name)
-        except SerdeError as error:
+            return read(recorded.serialized, recorded.type_name)
+        except (SerdeError, AssertionError) as error:
             raise Refusal(f"not a whole {recorded.type_name}") from error
 
+    def as_ros2(self, recorded: Recorded) -> bytes:
+        """What a ROS 2 publisher would send."""
+        if self._reader.is2:
+            return bytes(recorded.serialized)
+        return bytes(typestore().serialize_cdr(self.deserialize(recorded), self.type_of(recorded)))
 
-def _choose_topic(name: str, candidates: set[str], chosen: str | None) -> str | None:
-    listed = ", ".join(sorted(candidates)) or "none"
-    if chosen is None and len(candidates) > 1:
-        raise Refusal(f"several topics could be the {name} ({listed}); add --topic {name}=TOPIC")
-    if chosen is None:
-        return next(iter(candidates), None)
-    matching = [topic for topic in candidates if topic.lstrip("/") == chosen.lstrip("/")]
-    if not matching:
-        raise Refusal(f"it has no {name} topic {chosen}; the candidates are: {listed}")
-    return matching[0]
+
+def _type_of(connection: Connection) -> str:
+    return _ROS1_TYPES.get(connection.msgtype, connection.msgtype)
+
+
+def _repeats_another(topic: str, topics: Sequence[str]) -> bool:
+    """image_transport and audio_capture each publish one stream twice."""
+    twice = topic.endswith("/compressed") and topic.removesuffix("/compressed") in topics
+    return twice or f"{topic}_stamped" in topics or topic.endswith("/compressedDepth")
+
+
+def frames_last(messages: Iterable[Recorded], delay_ns: int) -> Iterator[Recorded]:
+    """Each frame is held back until the poses and sound that it would wait for have gone by."""
+    held: deque[Recorded] = deque()
+    for recorded in messages:
+        while held and recorded.time_ns - held[0].time_ns > delay_ns:
+            yield held.popleft()
+        if recorded.input == "image":
+            held.append(recorded)
+        else:
+            yield recorded
+    yield from held
 
 
 @contextmanager
@@ -116,43 +150,35 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except Exception as error:  # each storage format and codec has exceptions of its own
         raise Refusal(
-            f"{path}: not a whole ROS 2 bag ({error}); give the folder that holds metadata.yaml"
+            f"{path}: not a whole bag ({error}); give a ROS 2 bag's folder, or a ROS 1 .bag file"
         ) from error
 
 
+def _parts(path: Path) -> list[Path]:
+    """What to open. A folder of .bag files is one split ROS 1 recording."""
+    if path.name == "metadata.yaml":
+        return [path.parent]
+    if path.is_dir() and not (path / "metadata.yaml").exists():
+        return sorted(path.glob("*.bag")) or [path]
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(4) == b"\x89HDF":
+                raise Refusal(f"{path}: a sonar grid, not a recording; give it as --bathymetry")
+    return [path]
+
+
 @contextmanager
-def read_bag(path: Path, topics: Mapping[str, str] | None = None) -> Iterator[BagReader]:
+def read_bag(
+    path: Path, topics: Mapping[str, str] | None = None, wanted: Collection[str] = INPUTS
+) -> Iterator[BagReader]:
     """Topics are found by type; `topics` names the one to use where an input has several."""
+    parts = _parts(path)
     with _reading(path):
-        reader = AnyReader([path], default_typestore=_typestore())
+        reader = AnyReader(parts, default_typestore=typestore())
         reader.open()
     try:
         with blaming(path):
-            if not reader.is2:
-                raise Refusal("a ROS 1 bag; convert it with rosbags-convert")
-            bag = BagReader(path, reader, topics or {})
+            bag = BagReader(path, reader, topics or {}, wanted)
         yield bag
     finally:
         reader.close()
-
-
-class BagWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._connections: dict[str, Connection] = {}
-
-    def write(self, topic: str, time_ns: int, message: Message, latched: bool = False) -> None:
-        type_name, store = message.__msgtype__, _typestore()
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic, type_name, typestore=store, offered_qos_profiles=[_LATCHED] * latched
-            )
-        serialized = store.serialize_cdr(message, type_name)
-        self._writer.write(self._connections[topic], time_ns, serialized)
-
-
-@contextmanager
-def write_bag(path: Path) -> Iterator[BagWriter]:
-    """A new MCAP bag."""
-    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-        yield BagWriter(writer)

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_groups import near_m
 from avf_ros.files.survey_positions import row_places
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 

@@ -17,6 +17,11 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     with blaming(path):
         try:
             with soundfile.SoundFile(path) as recording:
+                if not 0 < recording.frames < 2**62:
+                    raise Refusal(
+                        "its header gives no length, as when a recording is never closed; "
+                        "mend it (sox --ignore-length)"
+                    )
                 yield recording
         except soundfile.SoundFileError as error:
             raise Refusal("missing, or not a whole sound file; use WAV or FLAC") from error

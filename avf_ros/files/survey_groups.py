@@ -7,7 +7,7 @@ import numpy as np
 
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_positions import row_places
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.terrain import PATCH_CELLS
 

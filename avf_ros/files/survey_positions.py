@@ -7,7 +7,8 @@ import numpy as np
 from pyproj import Transformer
 
 from avf_ros.files.rasters import Raster
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
+from avf_ros.sensing.georeference import DEGREES, convert
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
@@ -15,19 +16,19 @@ from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
 _log = logging.getLogger(__name__)
 
 
-def row_positions(table: SurveyTable, raster: Raster) -> tuple[Array, Array]:
-    """Each row's x and y in the raster's system, or NaN. Latitude and longitude come first."""
-    x_m, y_m, longitude, latitude = _coordinates(table)
-    geographic = np.isfinite(longitude + latitude)
-    if geographic.any() and raster.crs:
-        to_raster = Transformer.from_crs("EPSG:4326", raster.crs.to_wkt(), always_xy=True)
-        projected = to_raster.transform(longitude, latitude)
-        x_m, y_m = np.where(geographic, projected, (x_m, y_m))
-    elif geographic.any() and np.isnan(x_m).all():
+def row_positions(table: SurveyTable, raster: Raster, swap: bool = False) -> tuple[Array, Array]:
+    """Each row's x and y on `raster.depth`, or NaN. Latitude and longitude come first."""
+    x, y, longitude, latitude = _coordinates(table)[[1, 0, 3, 2] if swap else slice(None)]
+    geographic, depth = np.isfinite(longitude + latitude), raster.depth
+    if geographic.any() and not depth.system and np.isnan(x).all():
         raise Refusal(
             f"{table.path}: it has latitudes, but the raster has no reference system; "
-            "give the raster one, or use x and y"
+            "set --raster-crs, or use x and y"
         )
+    x_m, y_m = depth.own_coordinates(raster.stored_system, x, y)
+    if geographic.any() and depth.system:
+        projected = depth.own_coordinates(DEGREES, longitude, latitude)
+        x_m, y_m = np.where(geographic, projected, (x_m, y_m))
     return x_m, y_m
 
 
@@ -38,11 +39,11 @@ def row_places(table: SurveyTable, raster: Raster | None) -> Array:
     An x and y in no known system stay as they are.
     """
     x_m, y_m, longitude, latitude = _coordinates(table)
-    if raster and raster.crs:
-        to_degrees = Transformer.from_crs(raster.crs.to_wkt(), "EPSG:4326", always_xy=True)
+    if raster and raster.stored_system:
+        converted = convert(raster.stored_system, DEGREES, x_m, y_m)
         given = np.isfinite(longitude + latitude)
-        longitude, latitude = np.where(given, (longitude, latitude), to_degrees.transform(x_m, y_m))
-    to_centre = Transformer.from_crs("EPSG:4326", "EPSG:4978", always_xy=True)
+        longitude, latitude = np.where(given, (longitude, latitude), converted)
+    to_centre = Transformer.from_crs(DEGREES, "EPSG:4978", always_xy=True)
     level = np.zeros(len(x_m))
     centred = to_centre.transform(longitude, latitude, level)
     return np.where(np.isfinite(longitude + latitude), centred, (x_m, y_m, level)).T
@@ -62,17 +63,26 @@ def row_patches(table: SurveyTable, raster: Raster, spec: TerrainSpec) -> Patche
             f"{table.path}: no row has a position; add latitude and longitude, or x and y, "
             "or leave out --bathymetry"
         )
+
+    def lines(chosen: Array) -> str:
+        return table.lines_of(compress(table.rows, chosen))
+
+    on_grid = raster.depth.cells(x_m, y_m)[2]
+    if (swapped := raster.depth.cells(*row_positions(table, raster, True))[2] & ~on_grid).any():
+        raise Refusal(
+            f"{table.path}, {lines(swapped)}: on the raster only with the two coordinates "
+            "swapped; swap them back"
+        )
     if not patches.usable.any():
         raise Refusal(
-            f"{table.path}: no row lies on surveyed ground at depths that the model covers; "
-            "check the raster, and that the coordinates are not swapped"
+            f"{table.path}, {lines(~patches.usable)}: no row lies on surveyed ground at depths "
+            "that the model covers; check the raster and the coordinates"
         )
-    if lines := sorted({row.line for row in compress(table.rows, ~patches.usable)}):
-        _log.warning(
-            "%s: %d rows have no usable bathymetry and go without it (lines %s%s)",
-            table.path,
-            len(lines),
-            ", ".join(map(str, lines[:20])),
-            ", ..." * (len(lines) > 20),
-        )
+    for cause, chosen in (
+        ("no position", np.isnan(x_m + y_m)),
+        ("off the raster", ~np.isnan(x_m + y_m) & ~on_grid),
+        ("on unknown ground, or far from the training depths", on_grid & ~patches.usable),
+    ):
+        if chosen.any():
+            _log.warning("%s, %s: %s, so without bathymetry", table.path, lines(chosen), cause)
     return patches

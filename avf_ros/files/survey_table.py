@@ -2,63 +2,45 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from math import isfinite, nan
 from pathlib import Path
 
+from avf_ros.files.class_folders import read_class_folders
+from avf_ros.files.media_paths import MediaPaths
+from avf_ros.files.survey_rows import MAX_ROWS, Row, SurveyTable
 from avf_ros.sensing.refusal import Refusal, blaming
 
 MAX_BYTES = 200_000_000
-MAX_ROWS = 200_000
 
 _COLUMNS = {
     **{name: name for name in ("image", "audio", "latitude", "longitude", "x", "y")},
     **{"label": "label", "class": "label", "group": "group"},
-    **{"lat": "latitude", "lon": "longitude", "long": "longitude"},
+    **{"lat": "latitude", "lon": "longitude", "long": "longitude", "lng": "longitude"},
 }
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
 _HEADER_SEARCH_LINES = 50
 
 
-@dataclass(frozen=True)
-class Row:
-    """Absent numbers are NaN, and absent text is empty."""
-
-    line: int
-    image: Path | None
-    audio: Path | None
-    latitude: float
-    longitude: float
-    x: float
-    y: float
-    label: str
-    group: str
-
-
-@dataclass(frozen=True)
-class SurveyTable:
-    path: Path
-    rows: Sequence[Row]
-
-    def place_of(self, row: Row) -> str:
-        return f"{self.path}, line {row.line}"
-
-
 def read_survey_table(path: Path) -> SurveyTable:
-    """Title lines, empty rows, semicolons, tabs and decimal commas are all accepted."""
+    """A CSV as people and spreadsheets save it, or a folder for each class."""
+    if path.is_dir():
+        return SurveyTable(path, _with_one_spelling(read_class_folders(path)))
     with blaming(path):
         text = _read_text(path)
         header_line, delimiter, columns = _find_header(text)
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows: list[Row] = []
+    paths = MediaPaths(path.parent)
     try:
         for cells in reader:
             if reader.line_num > header_line and any(cell.strip() for cell in cells):
                 with blaming(f"{path}, line {reader.line_num}"):
-                    rows.append(_parse_row(cells, columns, reader.line_num, path.parent))
+                    rows.append(_parse_row(cells, columns, reader.line_num, paths))
             if len(rows) > MAX_ROWS:
                 raise Refusal(f"{path}: over the limit of {MAX_ROWS:,} rows; thin the survey")
     except csv.Error as error:
@@ -66,6 +48,18 @@ def read_survey_table(path: Path) -> SurveyTable:
     if not rows:
         raise Refusal(f"{path}: no rows under the header; add one for each observation")
     return SurveyTable(path, _with_one_spelling(rows))
+
+
+def check_files(table: SurveyTable, columns: Iterable[str]) -> None:
+    """Names every row whose photo or sound is missing, before any is read."""
+    for column in columns:
+        paths = {getattr(row, column) for row in table.rows} - {None}
+        if missing := {path for path in paths if not path.is_file()}:
+            rows = [row for row in table.rows if getattr(row, column) in missing]
+            raise Refusal(
+                f"{table.path}, {table.lines_of(rows)}: no such {column} file, as with "
+                f"{getattr(rows[0], column)}; mend the path, or empty the cell"
+            )
 
 
 def _read_text(path: Path) -> str:
@@ -79,6 +73,12 @@ def _read_text(path: Path) -> str:
         raise Refusal("not UTF-8 text; save it as CSV UTF-8") from error
 
 
+def _meaning(heading: str) -> str | None:
+    """Of `Latitude (deg)`, too."""
+    unit = r"\s*[(\[](m|dd|°[ne]?|deg(rees)?|decimal degrees|wgs ?84)[)\]]$"
+    return _COLUMNS.get(re.sub(unit, "", heading.strip().strip('"').strip().lower()))
+
+
 def _find_header(text: str) -> tuple[int, str, list[str | None]]:
     """The line and delimiter that name the most columns, and each column's meaning."""
     lines = text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES]
@@ -86,14 +86,14 @@ def _find_header(text: str) -> tuple[int, str, list[str | None]]:
         (
             number,
             delimiter,
-            [_COLUMNS.get(c.strip(' "\xa0').lower()) for c in line.split(delimiter)],
+            [_meaning(cell) for cell in line.split(delimiter)],
         )
         for number, line in enumerate(lines, start=1)
         for delimiter in ",;\t"
     ]
     number, delimiter, _ = max(readings, key=lambda found: sum(map(bool, found[2])))
     cells = next(csv.reader([lines[number - 1]], delimiter=delimiter, skipinitialspace=True), [])
-    columns = [_COLUMNS.get(cell.strip().lower()) for cell in cells]
+    columns = [_meaning(cell) for cell in cells]
     counts = Counter(filter(None, columns))
     if not counts:
         raise Refusal("no header found; name columns image, audio, latitude, longitude or label")
@@ -105,7 +105,7 @@ def _find_header(text: str) -> tuple[int, str, list[str | None]]:
     return number, delimiter, columns
 
 
-def _parse_row(cells: list[str], columns: list[str | None], line: int, folder: Path) -> Row:
+def _parse_row(cells: list[str], columns: list[str | None], line: int, paths: MediaPaths) -> Row:
     if any(cell.strip() for cell in cells[len(columns) :]):
         raise Refusal("more cells than the header has; quote any cell that holds the delimiter")
     if any("\n" in cell for name, cell in zip(columns, cells, strict=False) if name):
@@ -116,8 +116,7 @@ def _parse_row(cells: list[str], columns: list[str | None], line: int, folder: P
         if name and cell.strip().lower() not in _MISSING
     }
     image, audio = (
-        folder / given[name].replace("\\", "/") if name in given else None
-        for name in ("image", "audio")
+        paths.find(given[name]) if name in given else None for name in ("image", "audio")
     )
     latitude, longitude, x, y = (
         _number(name, given[name]) if name in given else nan

@@ -2,27 +2,32 @@
 
 from math import isfinite
 
+import cv2
 import numpy as np
 
 from avf_ros.messages.headers import Make, Message, encode_header, frame_id
-from avf_ros.messages.poses import NED_SUFFIX, encode_pose
+from avf_ros.messages.poses import encode_pose
+from avf_ros.sensing.conventions import METRES_PER_UNIT, SIGNS, GridConventions
+from avf_ros.sensing.depths import choose_layer, to_depths
 from avf_ros.sensing.grid import Grid, check_cell_count
 from avf_ros.sensing.refusal import Refusal
-from avf_ros.sensing.terrain import without_fill
+from avf_ros.sensing.rigid import is_ned, twin_of
 
 GRID_MAP = "grid_map_msgs/msg/GridMap"
 OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
 ELEVATION = "elevation"
 
 
-def decode_grid_map(message: Message) -> Grid:
-    """Depths, positive down, from the layer `elevation` (z up, 0 at the surface)."""
-    info, layers = message.info, list(message.layers)
+def decode_grid_map(message: Message, conventions: GridConventions | None = None) -> Grid:
+    """Depths, positive down. A map in `NAME_ned` becomes one in `NAME`."""
+    conventions, info = conventions or GridConventions(), message.info
     centre, turn = info.pose.position, info.pose.orientation
-    if ELEVATION not in layers or len(message.data) != len(layers):
-        raise Refusal(f"the GridMap has data for {layers}; name the seabed's layer {ELEVATION!r}")
-    if max(abs(turn.x), abs(turn.y), abs(turn.z)) > 1e-6 or frame_id(message).endswith(NED_SUFFIX):
-        raise Refusal("the GridMap is rotated or north-east-down; publish it east-north-up")
+    if not 0 < len(message.data) == len(message.layers):
+        raise Refusal(
+            f"the GridMap has {len(message.data)} arrays for {len(message.layers)} layers"
+        )
+    if max(abs(turn.x), abs(turn.y), abs(turn.z)) > 1e-6:
+        raise Refusal("the GridMap is rotated, which grid_map ignores; rotate its frame instead")
     if not (
         info.resolution > 0
         and isfinite(centre.x + centre.y + (info.length_x + info.length_y) / info.resolution)
@@ -30,25 +35,21 @@ def decode_grid_map(message: Message) -> Grid:
         raise Refusal("the GridMap's resolution, lengths and centre are not all usable numbers")
     columns, rows = round(info.length_x / info.resolution), round(info.length_y / info.resolution)
     check_cell_count(rows, columns)
-    layer = message.data[layers.index(ELEVATION)]
+    layer = message.data[choose_layer(message.layers, conventions.layer)]
     if min(rows, columns) < 1 or len(layer.data) != rows * columns:
         raise Refusal(f"{len(layer.data)} values do not fill a {columns} x {rows} GridMap")
     if len(layer.layout.dim) and layer.layout.dim[0].label == "row_index":
         raise Refusal("the GridMap is stored by rows; store it by columns, as grid_map does")
-    # grid_map keeps a circular buffer that starts at the north-east corner.
-    stored = np.asarray(layer.data, np.float32).reshape(rows, columns)
-    start = (-int(message.inner_start_index), -int(message.outer_start_index))
-    depth = -without_fill(np.roll(stored, start, axis=(0, 1))[::-1, ::-1])
-    depth[depth <= 0] = np.nan
-    if np.isnan(depth).all():
-        raise Refusal("no elevation in the GridMap is below 0; publish z up, 0 at the surface")
-    return Grid(
-        depth,
-        centre.x - columns * info.resolution / 2,
-        centre.y - rows * info.resolution / 2,
-        float(info.resolution),
-        frame_id(message),
-    )
+    # grid_map keeps a circular buffer that starts at the corner of the largest x and y.
+    heights = cv2.flip(np.asarray(layer.data, np.float32).reshape(rows, columns), -1)
+    if any(start := (int(message.inner_start_index), int(message.outer_start_index))):
+        heights = np.roll(heights, start, axis=(0, 1))
+    sign, unit = SIGNS.get(conventions.depth_sign, 0), conventions.depth_unit or "m"
+    depth = to_depths(heights, sign, METRES_PER_UNIT[unit])
+    corner = centre.x - columns * info.resolution / 2, centre.y - rows * info.resolution / 2
+    if is_ned(frame := frame_id(message)):
+        depth, corner, frame = cv2.transpose(depth), corner[::-1], twin_of(frame)
+    return Grid(depth, *corner, float(info.resolution), frame)
 
 
 def encode_grid_map(make: Make, depth: Grid, stamp_ns: int) -> Message:

@@ -1,25 +1,62 @@
-"""nav_msgs/Odometry, and the poses inside other messages."""
+"""The vehicle's pose in each message that carries one, and tf."""
 
-from math import isfinite
+from math import isfinite, nan
 
 import numpy as np
 
 from avf_ros.messages.headers import Make, Message, encode_header, frame_id, stamp_ns
-from avf_ros.sensing.records import Position
+from avf_ros.sensing.records import Fix, Pose, Position, Transforms
 from avf_ros.sensing.refusal import Refusal
+from avf_ros.sensing.rigid import east_north_up, unit
 
-NED_SUFFIX = "_ned"
+POSES = (
+    "nav_msgs/msg/Odometry",
+    "geometry_msgs/msg/PoseStamped",
+    "geometry_msgs/msg/PoseWithCovarianceStamped",
+)
+NAV_SAT_FIX = "sensor_msgs/msg/NavSatFix"
+TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 
 
-def decode_odometry(message: Message) -> Position:
-    """A pose in `NAME_ned` becomes one in its east-north-up twin `NAME`."""
-    point = message.pose.pose.position
-    x_m, y_m, z_m, frame = float(point.x), float(point.y), float(point.z), frame_id(message)
+def decode_pose(message: Message) -> Pose:
+    """Any of `POSES`. A pose in `NAME_ned` becomes one in its east-north-up twin `NAME`."""
+    pose = getattr(message.pose, "pose", message.pose)
+    return east_north_up(_stamped(message, pose.position, pose.orientation))
+
+
+def decode_transforms(message: Message, static: bool) -> Transforms:
+    """As tf2 does, it passes over a transform with no frame, or one that is not finite."""
+    poses = []
+    for stamped in message.transforms:
+        move = stamped.transform.translation
+        if isfinite(move.x + move.y + move.z):
+            pose = _stamped(stamped, move, stamped.transform.rotation)
+            if pose.rotation and pose.frame_id and pose.child_id not in ("", pose.frame_id):
+                poses.append(pose)
+    return Transforms(tuple(poses), static)
+
+
+def _stamped(message: Message, point: Message, turn: Message) -> Pose:
+    x_m, y_m, z_m = float(point.x), float(point.y), float(point.z)
     if not isfinite(x_m + y_m + z_m):
         raise Refusal("the position is not finite")
-    if frame.endswith(NED_SUFFIX):
-        return Position(stamp_ns(message), frame.removesuffix(NED_SUFFIX), y_m, x_m, -z_m)
-    return Position(stamp_ns(message), frame, x_m, y_m, z_m)
+    child_id = getattr(message, "child_frame_id", "").lstrip("/")
+    rotation = unit(turn.x, turn.y, turn.z, turn.w)
+    return Pose(stamp_ns(message), frame_id(message), x_m, y_m, z_m, child_id, rotation)
+
+
+def decode_fix(message: Message) -> Fix:
+    """Under water, receivers send a negative status, NaN, or exactly (0, 0)."""
+    latitude, longitude = float(message.latitude), float(message.longitude)
+    if (
+        message.status.status < 0
+        or not isfinite(latitude + longitude)
+        or latitude == longitude == 0
+    ):
+        return Fix(stamp_ns(message), nan, nan, nan)
+    if abs(latitude) > 90 or abs(longitude) > 360:
+        raise Refusal(f"latitude {latitude:g}, longitude {longitude:g} is not on Earth")
+    return Fix(stamp_ns(message), latitude, longitude, float(message.altitude))
 
 
 def encode_odometry(make: Make, position: Position) -> Message:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from avf_ros.messages.headers import Make, Message, encode_header, stamp_ns
-from avf_ros.sensing.records import Sound
+from avf_ros.sensing.records import Array, Sound
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.spectrogram import make_sound
 
@@ -11,11 +11,15 @@ HYDROPHONE_SAMPLES = "avf_ros/msg/HydrophoneSamples"
 
 
 def decode_hydrophone(message: Message) -> Sound:
-    """The first channel: averaging spaced hydrophones would notch the spectrum."""
-    samples, channels = np.asarray(message.samples, np.float32), int(message.channels)
-    if channels < 1 or len(samples) % channels:
-        raise Refusal(f"{len(samples)} samples do not divide into {channels} channels")
-    return make_sound(stamp_ns(message), int(message.sample_rate_hz), samples[::channels])
+    samples = first_channel(np.asarray(message.samples, np.float32), int(message.channels))
+    return make_sound(stamp_ns(message), int(message.sample_rate_hz), samples)
+
+
+def first_channel(interleaved: Array, channels: int) -> Array:
+    """Averaging spaced hydrophones would notch the spectrum."""
+    if channels < 1 or len(interleaved) % channels:
+        raise Refusal(f"{len(interleaved)} samples do not divide into {channels} channels")
+    return interleaved[::channels]
 
 
 def encode_hydrophone(make: Make, sound: Sound) -> Message:

@@ -4,14 +4,15 @@ import time
 
 import cv2
 
-from avf_ros.autonomy.classifier import Classifier, Record
+from avf_ros.autonomy.classifier import Classifier
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, encode_observation
+from avf_ros.messages.inputs import inputs_for
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.interfaces import ANSWERS, make
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import ClassifierParameters
 from avf_ros.nodes.spinning import run_node
-from avf_ros.sensing.records import Frame, Observation
+from avf_ros.sensing.records import Frame, Observation, Record
 
 
 class ClassifierNode(ModelNode[ClassifierParameters]):
@@ -24,18 +25,18 @@ class ClassifierNode(ModelNode[ClassifierParameters]):
         self._publish = self.output(HABITAT_CLASSIFICATION, "habitat", ANSWERS)
 
     def begin(self, bundle: Bundle) -> set[str]:
-        self._classifier = Classifier(bundle, self._settings)
+        self._classifier = Classifier(bundle, self.chart)
         self.forget_at_cleanup("_classifier")
         self._camera_seen_at: float | None = None
         self._oldest: tuple[int | None, float] = (None, 0.0)
         self._answers = 0
         self._set_aside: dict[str, str] = {}
-        # Frames set the pace even for a model that does not look at them.
-        return {"image", "pose", *bundle.manifest.sensors}
+        self._frames = ""
+        return inputs_for(bundle.manifest.sensors, self.has_raster)
 
     def take(self, record: Record) -> None:
         now = time.monotonic()
-        if self.inputs.get("image") is None or self.inputs["image"].problem:
+        if self.inputs.get("image") is None or self.inputs["image"].offer.problem:
             self._camera_seen_at = None
         elif isinstance(record, Frame) or self._camera_seen_at is None:
             self._camera_seen_at = now
@@ -44,6 +45,7 @@ class ClassifierNode(ModelNode[ClassifierParameters]):
             and now - self._camera_seen_at < self._settings.camera_timeout_s
         )
         self._send(self._classifier.add(record))
+        self._frames = str(self.chart.unrelated or "")
 
     def tick(self) -> None:
         """When all inputs fall silent no stamp can end a frame's wait, so the clock does."""
@@ -60,7 +62,12 @@ class ClassifierNode(ModelNode[ClassifierParameters]):
             self._set_aside = dict(observation.set_aside)
 
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
-        return dict(self._set_aside), {"answers": self._answers}
+        problems = dict(self._set_aside)
+        if self._frames:
+            problems.pop("bathymetry", None)
+            problems["frames"] = self._frames
+        camera = self.chart.navigation.camera_note or "from tf"
+        return problems, {"answers": self._answers, "camera position": camera}
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -14,18 +14,28 @@ from avf_ros.messages.grids import OCCUPANCY_GRID, decode_occupancy_grid
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, decode_observation
 from avf_ros.messages.headers import Message
 from avf_ros.messages.images import encode_compressed_image
-from avf_ros.nodes.interfaces import ANSWERS, LATCHED, SET_QUERY, make, ros_name, ros_type
+from avf_ros.nodes.interfaces import (
+    ANSWERS,
+    LATCHED,
+    SET_QUERY,
+    make,
+    remappings,
+    ros_name,
+    ros_type,
+)
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Observation
 from avf_ros.sensing.refusal import Refusal
 
 
 @contextmanager
-def spinning_node(name: str, namespace: str = "") -> Iterator[Node]:
+def spinning_node(
+    name: str, namespace: str = "", topics: Mapping[str, str] | None = None
+) -> Iterator[Node]:
     """A node with a context and an executor thread of its own."""
     with ExitStack() as stack:
         context = rclpy.Context()
-        context.init(args=[])
+        context.init(args=["--ros-args", *remappings(topics or {})])
         stack.callback(context.try_shutdown)
         node = Node(name, namespace=ros_name(namespace), context=context)
         stack.callback(node.destroy_node)

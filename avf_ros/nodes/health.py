@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from avf_ros.autonomy.navigation import Unrelated
+from avf_ros.nodes.parameters import in_parameters
 from avf_ros.sensing.refusal import Refusal
 
 WARNING_S = 5.0  # how long a dropped message stays in the summary, and between its log lines
@@ -21,7 +23,8 @@ class Health:
     def drop(self, name: str, error: Exception) -> str | None:
         """Count a message that could not be used. Returns a log line when one is due."""
         now, refused = time.monotonic(), isinstance(error, Refusal)
-        cause = str(error) if refused else repr(error)
+        cause = in_parameters(str(error)) if refused else repr(error)
+        refused = refused and not isinstance(error, Unrelated)
         self.dropped[name] += 1
         # A map comes once, so its loss stays in the summary until another is taken.
         self._drops[name] = (float("inf") if name == "bathymetry" else now, cause, refused)
@@ -36,7 +39,7 @@ class Health:
     def status(
         self, name: str, problems: Mapping[str, str], values: Mapping[str, object]
     ) -> DiagnosticStatus:
-        """WARN for a problem or a refused message; ERROR for a failure of our own or the GPU's."""
+        """WARN for a problem or a refused message; ERROR for unrelated frames or a failure."""
         since = time.monotonic() - WARNING_S
         drops = {key: drop for key, drop in dict(self._drops).items() if drop[0] > since}
         problems = {**problems, **{key: f"dropped: {drop[1]}" for key, drop in drops.items()}}
@@ -47,6 +50,6 @@ class Health:
             level=level,
             name=name,
             hardware_id="avf_ros",
-            message="; ".join(f"{key}: {problem}" for key, problem in problems.items()) or "OK",
+            message=in_parameters("; ".join(f"{k}: {v}" for k, v in problems.items()) or "OK"),
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

@@ -1,22 +1,28 @@
 """The mapper node: bathymetry and a query in, `habitat_grid` and `utility_grid` out."""
 
 import os
+import time
 from pathlib import Path
 
-from avf_ros.autonomy.classifier import Record
-from avf_ros.autonomy.mapper import MapIndex, Mapper, Query, utility_percent
+from avf_ros.autonomy.map_index import MapIndex, Query, utility_percent
+from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.photos import read_photo
+from avf_ros.messages.clouds import POINT_CLOUD
 from avf_ros.messages.grids import OCCUPANCY_GRID, encode_occupancy_grid
 from avf_ros.messages.habitat import HABITAT_LEGEND, encode_legend
 from avf_ros.messages.headers import Message
 from avf_ros.messages.images import decode_compressed_image
+from avf_ros.messages.inputs import NAVIGATION
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.interfaces import LATCHED, SET_QUERY, make, ros_type
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import MapperParameters
 from avf_ros.nodes.spinning import run_node
 from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.records import Record
 from avf_ros.sensing.refusal import Refusal
+
+UPDATE_PAUSE_S = 1.0  # a sonar pings many times in this, and each update publishes whole grids
 
 
 class MapperNode(ModelNode[MapperParameters]):
@@ -27,7 +33,8 @@ class MapperNode(ModelNode[MapperParameters]):
         self._mapper = Mapper(bundle)
         self._index: MapIndex | None = None
         self.forget_at_cleanup("_mapper", "_index")
-        self._indexed = ""
+        self._indexed, self._why_no_map = "", "not indexed yet"
+        self._version, self._next_update = 0, 0.0
         self._shown: Query | None = None
         self._query: Query | None = None
         if parameters.query_image or parameters.query_class:
@@ -41,20 +48,37 @@ class MapperNode(ModelNode[MapperParameters]):
 
     def begin(self, bundle: Bundle) -> set[str]:
         self._publish_legend(encode_legend(make, bundle.manifest.classes))
-        return {"bathymetry"}
+        return set() if self.has_raster else {"bathymetry", *NAVIGATION}
+
+    def needs(self, name: str) -> bool:
+        """Only soundings have to be placed."""
+        return name == "bathymetry" or self.inputs["bathymetry"].offer.type_name == POINT_CLOUD
 
     def take(self, record: Record) -> None:
-        assert isinstance(record, Grid)
-        if not (self._index and self._index.depth.same_as(record)):
-            self._index, self._shown = self._mapper.index(record, self._note_progress), None
+        self.chart.add(record)
+
+    def _update(self, depth: Grid) -> None:
+        self._index = self._shown = None
+        self._version = self.chart.version
+        try:
+            index = self._mapper.index(depth, self._note_progress)
+            self._index = index.in_system(self.chart.navigation.system)
             self._publish_habitat(self._stamped(self._index.habitat()))
+            self._why_no_map = ""
+        except Refusal as refusal:
+            self._why_no_map = str(refusal)
+        self._next_update = time.monotonic() + UPDATE_PAUSE_S
 
     def _note_progress(self, task: str, done: int, total: int) -> None:
         if self.worker and self.worker.stopping:
+            self._version = 0
             raise Refusal("deactivated while indexing")
         self._indexed = f"{done} of {total}"
 
     def tick(self) -> None:
+        due = self._version != self.chart.version and time.monotonic() >= self._next_update
+        if due and (depth := self.chart.depth):
+            self._update(depth)
         query = self._query
         if self._index and query and query is not self._shown:
             self._shown = query
@@ -71,17 +95,22 @@ class MapperNode(ModelNode[MapperParameters]):
             response.message = str(refusal)
             return response
         if self.worker:
-            self.worker.post("query", self.tick)
+            self.worker.post("query", self.tick, newest_wins=True)
         response.accepted = True
         response.message = f"looking for {self._query.description}"
-        if not (self.worker and self._index):
+        if self._why_no_map or not self.worker:
             response.message += " once the mapper is active and has indexed a map"
         return response
 
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
         query = self._query.description if self._query else "none"
-        problems = {} if self._index else {"map": "not indexed yet"}
-        return problems, {"cells indexed": self._indexed, "query": query}
+        problems = {"map": self._why_no_map} if self._why_no_map else {}
+        computed = self._mapper.cells_computed
+        return problems, {
+            "cells indexed": self._indexed,
+            "cells computed": computed,
+            "query": query,
+        }
 
 
 def main() -> int:

@@ -13,20 +13,26 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos import QoSProfile
 
-from avf_ros.autonomy.classifier import Record
+from avf_ros.autonomy.chart import Chart
+from avf_ros.messages.clouds import POINT_CLOUD
+from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message
-from avf_ros.messages.inputs import Decoder
+from avf_ros.messages.inputs import OPTIONAL, Decoder
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.health import Health
 from avf_ros.nodes.interfaces import ros_type
-from avf_ros.nodes.parameters import Kind, declare_parameters, read_parameters
-from avf_ros.nodes.subscriptions import MatchedSubscription
+from avf_ros.nodes.parameters import (
+    Kind,
+    Parameters,
+    declare_parameters,
+    in_parameters,
+    read_parameters,
+)
+from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, MatchedSubscription
 from avf_ros.nodes.worker import Worker
-from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.records import Record
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.sensing.terrain import Terrain
 
-MATCH_PERIOD_S = 0.25
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -43,7 +49,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         self.until_cleanup = ExitStack()
         self._until_deactivate = ExitStack()
         self._kind = kind
-        self._file_depth: Grid | None = None
+        self.has_raster = False
         self._refusal = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Simulated time may be paused or never start, and the node must still listen and report.
@@ -69,7 +75,11 @@ class ModelNode(LifecycleNode, Generic[Kind]):
 
     @abstractmethod
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
-        """The problems and the values to add to the diagnostics while active."""
+        """The problems and the values to add to the diagnostics. `frames` is an error."""
+
+    def needs(self, name: str) -> bool:
+        """Whether to look for one of the inputs now."""
+        return True
 
     def output(self, type_name: str, topic: str, qos: QoSProfile) -> Callable[[Message], None]:
         """The function that publishes on a topic, which lasts until cleanup."""
@@ -87,10 +97,12 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             parameters = read_parameters(self, self._kind)
             bundle = Bundle(Path(parameters.model), parameters.device, parameters.threads)
             bundle.warm_up()
-            self._file_depth = _read_depth(parameters.bathymetry, parameters.map_frame, bundle)
+            self.chart = _open_chart(parameters, bundle)
+            self.forget_at_cleanup("chart")
+            self.has_raster = self.chart.version > 0
             self.configure(bundle, parameters)
         except Exception as error:  # rclpy would swallow it
-            self._refusal = str(error) if isinstance(error, Refusal) else repr(error)
+            self._refusal = in_parameters(str(error) if isinstance(error, Refusal) else repr(error))
             self.get_logger().error(self._refusal)
             self.until_cleanup.close()
             return FAILURE
@@ -105,13 +117,8 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         names = self.begin(self.bundle)
         self.worker = Worker(self.tick, self._count_drop)
         self._until_deactivate.callback(self.worker.stop)
-        if self._file_depth:
-            names.discard("bathymetry")
-            self.worker.post("bathymetry", partial(self.take, self._file_depth))
-        self.inputs = {
-            name: MatchedSubscription(self, name, partial(self._post, self.worker, name))
-            for name in sorted(names)
-        }
+        post = partial(self._post, self.worker, Decoder(self.chart.conventions))
+        self.inputs = {name: MatchedSubscription(self, name, post) for name in sorted(names)}
         for subscription in self.inputs.values():
             self._until_deactivate.callback(subscription.close)
         timer = self.create_timer(MATCH_PERIOD_S, self._match, clock=self._steady)
@@ -126,7 +133,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         self.on_deactivate(state)
         self.until_cleanup.close()
-        self.bundle = self._file_depth = None
+        self.bundle = None
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -137,21 +144,37 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         return SetParametersResult(successful=True)
 
     def _match(self) -> None:
-        for subscription in self.inputs.values():
-            subscription.match()
+        for name, subscription in self.inputs.items():
+            if self.needs(name):
+                subscription.match()
 
-    def _post(self, worker: Worker, name: str, decode: Decoder, message: Message) -> None:
+    def _post(
+        self, worker: Worker, decoder: Decoder, name: str, kind: str, message: Message, at_ns: int
+    ) -> None:
         def job() -> None:
-            self.take(decode(message))
-            if name == "bathymetry":
-                self.health.forget_drop(name)
+            version = self.chart.version
+            for record in decoder.decode(name, kind, message, at_ns):
+                self.take(record)
+            if kind == GRID_MAP or self.chart.version != version:
+                self.health.forget_drop("bathymetry")
+            while self.chart.dropped:
+                self._count_drop("bathymetry", self.chart.dropped.popleft())
 
         self.health.received[name] += 1
-        worker.post(name, job)
+        worker.post(name, job, newest_wins=name == "image" or kind == GRID_MAP)
 
     def _count_drop(self, name: str, error: Exception) -> None:
         if line := self.health.drop(name, error):
             self.get_logger().warning(line)
+
+    def _misses(self, name: str) -> bool:
+        """Whether it matters that an input does not arrive."""
+        if name in OPTIONAL:
+            return False
+        if name == "bathymetry":
+            return not self.chart.version or self.inputs[name].offer.type_name == POINT_CLOUD
+        placed_by_tf = self.chart.navigation.latest_ns and not self.chart.navigation.has_pose
+        return self.needs(name) and not (name == "pose" and placed_by_tf)
 
     def _report(self) -> None:
         problems = {"state": self._refusal or "not active"}
@@ -162,25 +185,26 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             problems, more = self.describe()
             values.update(more)
             for name, subscription in self.inputs.items():
-                has_map = name == "bathymetry" and self.health.received[name]
-                if subscription.problem and not has_map:
-                    problems[name] = f"{subscription.topic}: {subscription.problem}"
+                if (trouble := subscription.trouble) and self._misses(name):
+                    problems[name] = f"{subscription.offer.topic}: {trouble}"
                 values[f"{name} received"] = self.health.received[name]
+                values[f"{name} lost"] = subscription.offer.lost
                 values[f"{name} skipped"] = self.worker.skipped[name]
                 values[f"{name} dropped"] = self.health.dropped[name]
         status = self.health.status(self.get_fully_qualified_name(), problems, values)
-        if self._refusal:
+        if self._refusal or "frames" in problems:
             status.level = DiagnosticStatus.ERROR
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
 
 
-def _read_depth(path: str, frame_id: str, bundle: Bundle) -> Grid | None:
-    if not (path and bundle.manifest.bathymetry):
-        return None
+def _open_chart(parameters: Parameters, bundle: Bundle) -> Chart:
+    spec = bundle.manifest.bathymetry
+    if not (parameters.bathymetry and spec):
+        return Chart(spec, parameters, parameters)
     from avf_ros.files.rasters import read_bathymetry  # only this needs rasterio on a vehicle
 
-    depth = read_bathymetry(Path(path), frame_id).depth
-    with blaming(path):
-        return Terrain(depth, bundle.manifest.bathymetry).source
+    depth = read_bathymetry(Path(parameters.bathymetry), parameters).depth
+    with blaming(parameters.bathymetry):
+        return Chart(spec, parameters, parameters, depth)

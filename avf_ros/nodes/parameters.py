@@ -1,57 +1,53 @@
 """The nodes' parameters. These dataclasses are the one source of names, defaults and meanings."""
 
+import re
 from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
+import numpy as np
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
 from avf_ros.autonomy.pairing import Pairing
+from avf_ros.sensing.conventions import Conventions, setting
 from avf_ros.sensing.refusal import Refusal
 
 
 @dataclass(frozen=True)
-class Parameters:
-    model: str = field(default="", metadata={"help": "The folder of the model bundle"})
-    device: str = field(default="auto", metadata={"help": "auto, tensorrt, cuda or cpu"})
-    threads: int = field(
-        default=1, metadata={"help": "CPU threads for the model; 0 is one for each core"}
-    )
-    autostart: bool = field(
-        default=True, metadata={"help": "Configure and activate without a lifecycle manager"}
-    )
-    bathymetry: str = field(
-        default="", metadata={"help": "A GeoTIFF to use instead of the bathymetry topic"}
-    )
-    map_frame: str = field(
-        default="map", metadata={"help": "The frame whose x and y are that GeoTIFF's coordinates"}
-    )
+class Parameters(Conventions, Pairing):
+    model: str = setting("", "The folder of the model bundle")
+    device: str = setting("auto", "auto, tensorrt, cuda or cpu")
+    threads: int = setting(1, "CPU threads for the model; 0 is one for each core")
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
+    bathymetry: str = setting("", "A raster file to use instead of the bathymetry topic")
 
 
 @dataclass(frozen=True)
-class ClassifierParameters(Pairing, Parameters):
-    camera_timeout_s: float = field(
-        default=10.0,
-        metadata={"help": "After this long with no frame, answers go on from the other sensors"},
+class ClassifierParameters(Parameters):
+    camera_timeout_s: float = setting(
+        10.0, "After this long with no frame, answers go on from the other sensors"
     )
 
 
 @dataclass(frozen=True)
 class MapperParameters(Parameters):
     threads: int = field(default=0, metadata=Parameters.__dataclass_fields__["threads"].metadata)
-    query_image: str = field(default="", metadata={"help": "A photo file: the first query"})
-    query_class: str = field(default="", metadata={"help": "A class name: the first query"})
+    query_image: str = setting("", "A photo file: the first query")
+    query_class: str = setting("", "A class name: the first query")
 
 
 Kind = TypeVar("Kind", bound=Parameters)
+
+_TEXT_OR_NUMBERS = ("layer", "crs", "raster_crs", "datum")  # as in 2, 32750 or [-33.59, 115.21]
 
 
 def declare_parameters(node: Node, kind: type[Parameters]) -> None:
     for parameter in fields(kind):
         # People type 2 for 2.0, so the type of a number of seconds is checked as it is read.
+        loose = parameter.type is float or parameter.name in _TEXT_OR_NUMBERS
         descriptor = ParameterDescriptor(
-            description=parameter.metadata["help"], dynamic_typing=parameter.type is float
+            description=parameter.metadata["help"], dynamic_typing=loose
         )
         try:
             node.declare_parameter(parameter.name, parameter.default, descriptor)
@@ -67,8 +63,15 @@ def read_parameters(node: Node, kind: type[Kind]) -> Kind:
         value = values[parameter.name]
         if parameter.type is float and not (type(value) in (int, float) and 0 < value <= 3600):
             raise Refusal(f"the parameter {parameter.name} is {value!r}; give 0 < seconds <= 3600")
+    for name in _TEXT_OR_NUMBERS:
+        values[name] = ",".join(map(str, np.ravel(values[name]).tolist()))
     if not values["model"]:
         raise Refusal("the parameter model is empty; give the folder that `avf train` wrote")
     if values["threads"] < 0:
         raise Refusal("the parameter threads is negative; give a count, or 0 for all cores")
     return kind(**values)
+
+
+def in_parameters(text: str) -> str:
+    """A refusal that names a command's option, as `--depth-sign`, for a node: `depth_sign`."""
+    return re.sub(r"(?<!\S)--([a-z-]+)", lambda option: option[1].replace("-", "_"), text)

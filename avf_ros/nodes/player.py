@@ -4,18 +4,17 @@ import logging
 import os
 import threading
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from avf_ros.autonomy.pairing import Pairing
-from avf_ros.files.bags import BagReader, Recorded
+from avf_ros.files.bags import BagReader, frames_last
+from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION
 from avf_ros.nodes.client import wait_until
-from avf_ros.nodes.interfaces import ANSWERS, LATCHED, ros_type
+from avf_ros.nodes.interfaces import ANSWERS, queue_depth, ros_type, topic_name
 from avf_ros.sensing.records import NS_PER_S, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal
 
@@ -23,7 +22,6 @@ MATCHING_S = 2.0  # after the classifier appears, for the rest of its subscripti
 ANSWER_TIMEOUT_S = 5.0
 LOCKSTEP_PAUSE_S = 0.001  # after each other message, so that no queue on the way overflows
 
-_QOS = {"image": QoSProfile(depth=10), "bathymetry": LATCHED}
 _log = logging.getLogger(__name__)
 
 
@@ -48,12 +46,12 @@ def play(
 
     With a rate of None it plays in lockstep: each frame follows the answer to the one before.
     """
-    publishers = {
-        name: node.create_publisher(
-            ros_type(type_name), name, _QOS.get(name, QoSProfile(depth=500))
-        )
-        for name, type_name in bag.types.items()
-    }
+    publishers = {}
+    for name, type_name in bag.types.items():
+        qos = QoSProfile(depth=queue_depth(type_name))
+        if type_name == GRID_MAP or name in ("tf_static", "audio_info"):
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        publishers[name] = node.create_publisher(ros_type(type_name), topic_name(name), qos)
     answered = threading.Event()
     if rate is None:
         if "image" not in publishers:
@@ -68,29 +66,17 @@ def play(
         )
     time.sleep(MATCHING_S)
     origin: tuple[int, float] | None = None
-    for done, recorded in enumerate(bag if rate else _frames_last(bag), start=1):
+    order = bag if rate else frames_last(bag, round(Pairing.max_wait_s * NS_PER_S))
+    for done, recorded in enumerate(order, start=1):
         if rate:
             origin = origin or (recorded.time_ns, time.monotonic())
             due = origin[1] + (recorded.time_ns - origin[0]) / NS_PER_S / rate
             time.sleep(max(0.0, due - time.monotonic()))
         answered.clear()
-        publishers[recorded.input].publish(bytes(recorded.serialized))
+        publishers[recorded.input].publish(bag.as_ros2(recorded))
         if rate is None and recorded.input != "image":
             time.sleep(LOCKSTEP_PAUSE_S)
         elif rate is None and not answered.wait(ANSWER_TIMEOUT_S):
             _log.warning("%s: no answer to the frame recorded at %d", bag.path, recorded.time_ns)
         progress("Playing", done, bag.message_count)
     time.sleep(0.5)  # a publisher that is destroyed takes its unsent messages with it
-
-
-def _frames_last(messages: Iterable[Recorded]) -> Iterator[Recorded]:
-    """Each frame is held back until the poses and sound that it would wait for have gone out."""
-    held: deque[Recorded] = deque()
-    for recorded in messages:
-        while held and recorded.time_ns - held[0].time_ns > Pairing.max_wait_s * NS_PER_S:
-            yield held.popleft()
-        if recorded.input == "image":
-            held.append(recorded)
-        else:
-            yield recorded
-    yield from held

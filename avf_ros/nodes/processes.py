@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from avf_ros.nodes.interfaces import ros_name
+from avf_ros.nodes.interfaces import remappings, ros_name
 
 STOP_TIMEOUT_S = 10.0
 
@@ -33,8 +33,7 @@ def running_nodes(
         arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
         for path in filter(None, (parameter_file, ours.name)):
             arguments += ["--params-file", str(path)]
-        for name, topic in (topics or {}).items():
-            arguments += ["-r", f"{name}:={ros_name(topic)}"]
+        arguments += remappings(topics or {})
         processes = []
         for name in names:
             command = [sys.executable, "-m", f"avf_ros.nodes.{name}", *arguments]

@@ -6,16 +6,12 @@ from collections.abc import Callable
 
 MAX_QUEUED = 2000
 TICK_S = 0.1
-NEWEST_WINS = {"image", "bathymetry", "query"}
 
 Job = Callable[[], None]
 
 
 class Worker:
-    """Runs jobs in order of arrival, and `tick` after each one and whenever it is idle.
-
-    A job under a name in `NEWEST_WINS` replaces any that still waits under that name.
-    """
+    """Runs jobs in order of arrival, and `tick` after each one and whenever it is idle."""
 
     def __init__(self, tick: Job, on_failure: Callable[[str, Exception], None]) -> None:
         self.skipped: Counter[str] = Counter()
@@ -27,9 +23,10 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._thread.start()
 
-    def post(self, name: str, job: Job) -> None:
+    def post(self, name: str, job: Job, newest_wins: bool = False) -> None:
+        """With `newest_wins`, it replaces any job that still waits under this name."""
         with self._changed:
-            if name in NEWEST_WINS:
+            if newest_wins:
                 for stale in [entry for entry in self._queue if entry[0] == name]:
                     self._queue.remove(stale)
                     self.skipped[name] += 1

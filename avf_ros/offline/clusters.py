@@ -6,7 +6,7 @@ import numpy as np
 
 from avf_ros.autonomy.evidence import pooled
 from avf_ros.files.rasters import Raster
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.bundle import Bundle
 from avf_ros.models.manifest import cluster_name
 from avf_ros.offline.predict import row_evidence

@@ -9,7 +9,8 @@ from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.files.sounds import read_spectrogram
 from avf_ros.files.survey_positions import row_patches
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
+from avf_ros.files.survey_table import check_files
 from avf_ros.models.bundle import Bundle, Values
 from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.records import Observation, Progress, no_progress
@@ -41,6 +42,7 @@ def row_evidence(
     """For each row in turn, what each of its usable sensors adds."""
     manifest = bundle.manifest
     sensors = _chosen_sensors(bundle, table, raster, sensors)
+    check_files(table, (sensor for sensor in sensors if sensor != "bathymetry"))
     patches = None
     if raster and manifest.bathymetry and "bathymetry" in sensors:
         patches = row_patches(table, raster, manifest.bathymetry)

@@ -7,6 +7,7 @@ north (y)
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -35,6 +36,8 @@ class Grid:
     y_min_m: float
     resolution_m: float
     frame_id: str = "map"
+    system: str = ""
+    """The reference system of a raster file's x and y."""
 
     @property
     def rows(self) -> int:
@@ -68,10 +71,16 @@ class Grid:
             self.y_min_m + (np.asarray(rows) + 0.5) * self.resolution_m,
         )
 
+    def lattice_cells(self, x_m: ArrayLike, y_m: ArrayLike) -> tuple[Array, Array]:
+        """Rows and columns as whole floats, counted on past the grid's edges."""
+        return (
+            np.floor((np.asarray(y_m, np.float64) - self.y_min_m) / self.resolution_m),
+            np.floor((np.asarray(x_m, np.float64) - self.x_min_m) / self.resolution_m),
+        )
+
     def cells(self, x_m: ArrayLike, y_m: ArrayLike) -> tuple[Array, Array, Array]:
         """Rows, columns, and whether each point is on the grid; the others get cell [0, 0]."""
-        rows = np.floor((np.asarray(y_m, np.float64) - self.y_min_m) / self.resolution_m)
-        columns = np.floor((np.asarray(x_m, np.float64) - self.x_min_m) / self.resolution_m)
+        rows, columns = self.lattice_cells(x_m, y_m)
         inside = (rows >= 0) & (rows < self.rows) & (columns >= 0) & (columns < self.columns)
         return (
             np.where(inside, rows, 0).astype(np.intp),
@@ -79,27 +88,97 @@ class Grid:
             inside,
         )
 
+    def at(self, x_m: ArrayLike, y_m: ArrayLike, outside: float = np.nan) -> Array:
+        rows, columns, inside = self.cells(x_m, y_m)
+        return np.where(inside, self.values[rows, columns], self.values.dtype.type(outside))
+
+    def window(
+        self, row: int, column: int, rows: int, columns: int, fill: float = np.nan
+    ) -> "Grid":
+        """A copy of these cells, which may reach past the edges."""
+        values = np.full((rows, columns), fill, self.values.dtype)
+        top, left = max(row, 0), max(column, 0)
+        part = self.values[top : max(row + rows, 0), left : max(column + columns, 0)]
+        values[top - row :, left - column :][: part.shape[0], : part.shape[1]] = part
+        x_m, y_m = (float(c) - self.resolution_m / 2 for c in self.centres(row, column))
+        return replace(self, values=values, x_min_m=x_m, y_min_m=y_m)
+
+    def offset_on(self, other: "Grid") -> tuple[int, int] | None:
+        """The other's row and column of cell [0, 0]; None unless the two share a lattice."""
+        shift = np.array([self.y_min_m - other.y_min_m, self.x_min_m - other.x_min_m])
+        shift = shift / other.resolution_m
+        drift = abs(self.resolution_m / other.resolution_m - 1) * max(self.rows, self.columns)
+        if self.frame_id != other.frame_id or max(drift, *abs(shift - shift.round())) > 1e-3:
+            return None
+        return round(shift[0]), round(shift[1])
+
+    def contains(self, other: "Grid") -> bool:
+        near_m = self.resolution_m / 2
+        return max(self.x_min_m - other.x_min_m, self.y_min_m - other.y_min_m) < near_m and (
+            max(other.x_max_m - self.x_max_m, other.y_max_m - self.y_max_m) < near_m
+        )
+
     def resampled(self, resolution_m: float) -> "Grid":
-        """The same ground at another spacing. NaN cells never enter an average."""
-        scale = self.resolution_m / resolution_m
-        size = (int(np.ceil(self.columns * scale)), int(np.ceil(self.rows * scale)))
-        check_cell_count(size[1], size[0])
-        # OpenCV rounds the size; a margin of unknown cells keeps it from losing the far edges.
-        margin = 2 * int(np.ceil(1 / scale))
-        values = np.pad(self.values, (0, margin), constant_values=np.nan)
-        known = np.isfinite(values)
-        # Averaging over a fraction of a cell would ripple a slope, and ripples read as rock.
-        block = max(1, int(1 / scale + 1e-9))
+        """The same ground at another spacing, from the same corner, and a little past its edges."""
+        return self.aligned_with(replace(self, resolution_m=resolution_m), min_known=1e-3)
 
-        def resized(layer: Array) -> Array:
-            for factor, method in ((1 / block, cv2.INTER_AREA), (scale * block, cv2.INTER_LINEAR)):
-                layer = cv2.resize(layer, None, fx=factor, fy=factor, interpolation=method)
-            return layer[: size[1], : size[0]]
+    def aligned_with(self, lattice: "Grid", min_known: float = 0.5) -> "Grid":
+        """The same ground in the cells of another grid. NaN cells never enter an average."""
+        if self.offset_on(lattice):
+            return self
+        step_m = lattice.resolution_m
+        row, column = map(int, lattice.lattice_cells(self.x_min_m + 1e-6, self.y_min_m + 1e-6))
+        top, right = map(int, lattice.lattice_cells(self.x_max_m - 1e-6, self.y_max_m - 1e-6))
+        check_cell_count(top + 1 - row, right + 1 - column)
+        target = lattice.window(row, column, 0, 0)
+        x_m, y_m = target.centres(np.arange(top + 1 - row), np.arange(right + 1 - column))
+        # Averaging over a fraction of a cell would ripple a slope, and ripples read as rock. So
+        # whole blocks are averaged, and always the same ones, wherever this grid begins.
+        block = max(1, int(step_m / self.resolution_m + 1e-9))
+        shift = np.array([lattice.y_min_m - self.y_min_m, lattice.x_min_m - self.x_min_m])
+        first = -(np.floor(0.499 - shift / self.resolution_m).astype(int) % block)
+        count = -((first - self.values.shape) // block)
+        source = self.window(*first.tolist(), *(count * block).tolist())
+        block_m = block * self.resolution_m
 
-        total = resized(np.where(known, values, np.float32(0)))
-        weight = resized(known.astype(np.float32))
-        mean = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 1e-3)
-        return replace(self, values=mean, resolution_m=resolution_m)
+        def resized(layer: Array, cubic: bool = False) -> Array:
+            layer = cv2.resize(layer, count[::-1].tolist(), interpolation=cv2.INTER_AREA)
+            for offsets_m in (y_m - source.y_min_m, x_m - source.x_min_m):
+                layer = cv2.transpose(_interpolate_rows(layer, offsets_m / block_m - 0.5, cubic))
+            return layer
+
+        known = np.isfinite(source.values)
+        level = np.fmin.reduce(source.values, axis=None)  # keeps float32 exact at abyssal depths
+        relief = source.values - level
+        # Linear interpolation smooths, and smooth ground reads as sand. It is only for the edges.
+        values = resized(relief, cubic=True)
+        total, weight = resized(np.where(known, relief, np.float32(0))), resized(known.astype("f"))
+        np.divide(total, weight, out=values, where=np.isnan(values) & (weight > min_known))
+        return target.with_values(values + level)
+
+    def differs_from(self, system: str) -> bool:
+        return bool(system) and self.system not in ("", system)
+
+    def own_coordinates(self, system: str, x_m: ArrayLike, y_m: ArrayLike) -> tuple[Any, Any]:
+        """Points in another reference system, as this grid's x and y."""
+        if not self.differs_from(system):
+            return x_m, y_m
+        from avf_ros.sensing.georeference import convert
+
+        return convert(system, self.system, x_m, y_m)
+
+    def in_system(self, system: str, outside: float = np.nan) -> "Grid":
+        """The nearest cell's value, on cells of the same size in another reference system."""
+        if not self.differs_from(system):
+            return self
+        corners = np.meshgrid([self.x_min_m, self.x_max_m], [self.y_min_m, self.y_max_m])
+        target = replace(self, system=system)
+        x_m, y_m = target.own_coordinates(self.system, *corners)
+        rows, columns = (int(np.ceil(np.ptp(side) / self.resolution_m)) for side in (y_m, x_m))
+        check_cell_count(rows, columns)
+        target = replace(target, x_min_m=float(x_m.min()), y_min_m=float(y_m.min()))
+        centres = target.centres(*np.indices((rows, columns)))
+        return target.with_values(self.at(*self.own_coordinates(system, *centres), outside))
 
     def values_under(self, other: "Grid") -> Array:
         """This grid's values at the cell centres of a grid that it covers."""
@@ -107,3 +186,16 @@ class Grid:
         rows = self.cells(self.x_min_m, y_m)[0]
         columns = self.cells(x_m, self.y_min_m)[1]
         return self.values[np.ix_(rows, columns)]
+
+
+def _interpolate_rows(layer: Array, places: Array, cubic: bool) -> Array:
+    """Catmull-Rom with NaN beyond the ends, or linear with zeros."""
+    places = np.clip(places + 2, 1, len(layer) + 2)
+    layer = np.pad(layer, ((2, 3), (0, 0)), constant_values=np.nan if cubic else 0)
+    below = places.astype(np.intp)
+    t = (places - below).astype(np.float32)[:, None]
+    weights = {0: 1 - t, 1: t}
+    if cubic:
+        before, after = -t * (1 - t) ** 2 / 2, -(1 - t) * t**2 / 2
+        weights = {-1: before, 0: 1 - t - 2 * before + after, 1: t + before - 2 * after, 2: after}
+    return np.asarray(sum(layer[below + step] * weight for step, weight in weights.items()))

@@ -18,14 +18,34 @@ class ImageSpec:
 
 
 def decode_photo(encoded: Array) -> Array:
-    """The bytes of a JPEG, PNG or TIFF as uint8 RGB [height, width, 3]."""
+    """The bytes of a JPEG, PNG or TIFF as upright uint8 RGB [height, width, 3]."""
+    pixels = decode_pixels(encoded)
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.ndim == 3 else cv2.COLOR_GRAY2RGB)
+
+
+def decode_pixels(encoded: Array, bits: int = 0) -> Array:
+    """Upright uint8 in OpenCV's order, without alpha: [height, width, 3], or grey."""
     try:
-        bgr = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+        pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
-        bgr = None
-    if bgr is None or _is_cut_jpeg(encoded.tobytes()):
+        pixels = None
+    if pixels is None or _is_cut_jpeg(encoded.tobytes()):
         raise Refusal("not a whole photograph; use JPEG, PNG or TIFF")
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise Refusal(f"its pixels are {pixels.dtype}; save it with 8 or 16 bits")
+    return eight_bits(pixels, bits)
+
+
+def eight_bits(pixels: Array, bits: int = 0) -> Array:
+    """With `bits` at 0, a 16-bit frame whose brightest part fills just 12 bits is a 12-bit one.
+
+    Anything darker comes out blank, and is set aside.
+    """
+    if pixels.dtype == np.uint8:
+        return pixels
+    # The odd stride meets every colour of a Bayer pattern.
+    bits = bits or (12 if 2**10 <= pixels[::17, ::17].max() < 2**12 else 16)
+    return cv2.convertScaleAbs(pixels, alpha=255 / (2**bits - 1))
 
 
 def _is_cut_jpeg(data: bytes) -> bool:

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from avf_ros.sensing.grid import Grid
+
 Array = NDArray[Any]
+Quaternion = tuple[float, float, float, float]
 
 Progress = Callable[[str, int, int], None]
 """Told the name of a long task, the steps done and the steps in all."""
@@ -57,6 +61,42 @@ class Position:
     x_m: float
     y_m: float
     z_m: float
+
+
+@dataclass(frozen=True)
+class Pose(Position):
+    """Of the frame `child_id`. A position of NaN says that there was none at the stamp."""
+
+    child_id: str = ""
+    rotation: Quaternion | None = None
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A position in WGS 84 degrees; NaN for no fix."""
+
+    stamp_ns: int
+    latitude: float
+    longitude: float
+    altitude_m: float
+
+
+@dataclass(frozen=True)
+class Transforms:
+    poses: tuple[Pose, ...]
+    static: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Soundings:
+    """One ping or cloud: `points` is float64 [n, 3] in the frame `frame_id`, and may hold NaN."""
+
+    stamp_ns: int
+    frame_id: str
+    points: Array
+
+
+Record: TypeAlias = "Frame | Sound | Pose | Fix | Transforms | Soundings | Grid"
 
 
 @dataclass(frozen=True, eq=False)

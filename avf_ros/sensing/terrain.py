@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
@@ -13,16 +14,9 @@ from avf_ros.sensing.refusal import Refusal
 
 PATCH_CELLS = 15
 SURROUNDINGS_STRIDE = 5
-DEEPEST_M = 11_000
 MIN_KNOWN_SHARE = 0.25  # the corner of a grid still has 28% of its patch
 MAX_COARSENING = 4.0  # beyond this, a patch is interpolation rather than seabed
 SPACING_TOLERANCE = 0.02
-
-
-def without_fill(heights: Array) -> Array:
-    """Float32 heights, with NaN for the values that stand for "no data" whether tagged or not."""
-    real = (np.abs(heights) <= DEEPEST_M) & (np.abs(heights) != 9999)
-    return np.where(real, heights, np.nan).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -45,6 +39,21 @@ class TerrainSpec:
         margin_m = max(5.0, (self.depth_max_m - self.depth_min_m) / 2)
         return max(0.0, self.depth_min_m - margin_m), self.depth_max_m + margin_m
 
+    @property
+    def reach_cells(self) -> int:
+        """From a patch's centre to the edge of its surroundings."""
+        return self.patch_cells // 2 * self.surroundings_stride
+
+    def spacing_for(self, resolution_m: float) -> float:
+        """The spacing at which a grid of this one is used, or a refusal."""
+        coarsening = resolution_m / self.resolution_m
+        if coarsening > MAX_COARSENING:
+            raise Refusal(
+                f"its {resolution_m:g} m cells are too coarse for a model trained on "
+                f"{self.resolution_m:g} m cells; use a finer grid, or train on this one"
+            )
+        return resolution_m if abs(coarsening - 1) <= SPACING_TOLERANCE else self.resolution_m
+
 
 class Patches(NamedTuple):
     relief: Array
@@ -65,18 +74,10 @@ class Terrain:
     """A depth grid (metres, positive down, NaN where unknown), brought to a model's spacing."""
 
     def __init__(self, depth: Grid, spec: TerrainSpec) -> None:
-        coarsening = depth.resolution_m / spec.resolution_m
-        if coarsening > MAX_COARSENING:
-            raise Refusal(
-                f"its {depth.resolution_m:g} m cells are too coarse for a model trained on "
-                f"{spec.resolution_m:g} m cells; use a finer grid, or train on this one"
-            )
-        same_spacing = abs(coarsening - 1) <= SPACING_TOLERANCE
         self.source = depth
-        self.grid = depth if same_spacing else depth.resampled(spec.resolution_m)
+        self.grid = depth.resampled(spec.spacing_for(depth.resolution_m))
         self.spec = spec
-        half, stride = spec.patch_cells // 2, spec.surroundings_stride
-        reach = half * stride
+        half, stride, reach = spec.patch_cells // 2, spec.surroundings_stride, spec.reach_cells
         padded = np.pad(self.grid.values, reach, constant_values=np.nan)
         windows = sliding_window_view(padded, (2 * reach + 1, 2 * reach + 1))
         middle = slice(reach - half, reach + half + 1)
@@ -84,10 +85,17 @@ class Terrain:
 
     def patches_at(self, x_m: ArrayLike, y_m: ArrayLike) -> Patches:
         """The patch beneath each point. Points off the surveyed ground are not usable."""
-        rows, columns, inside = self.source.cells(x_m, y_m)
-        surveyed = inside & np.isfinite(self.source.values[rows, columns])
+        surveyed = np.isfinite(self.source.at(x_m, y_m))
         patches = self.patches(*self.grid.cells(x_m, y_m)[:2])
         return patches._replace(usable=patches.usable & surveyed)
+
+    def depending_on(self, changed: Array) -> Array:
+        """Whether each cell's patch or surroundings hold one of the `changed` cells."""
+        side, stride = self.spec.patch_cells, self.spec.surroundings_stride
+        mask, comb = changed.view(np.uint8), np.zeros((1, 2 * self.spec.reach_cells + 1), np.uint8)
+        comb[:, ::stride] = 1
+        near = cv2.dilate(mask, np.ones((side, side), np.uint8))
+        return np.logical_or(near, cv2.dilate(cv2.dilate(mask, comb), comb.T.copy()))
 
     def patches(self, rows: Array, columns: Array) -> Patches:
         """The patch centred on each cell of `grid`."""

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from avf_ros.files.answers import write_csv
-from avf_ros.files.bags import make, write_bag
+from avf_ros.files.bag_writer import write_bag
+from avf_ros.files.message_types import make
 from avf_ros.messages.grids import encode_grid_map
 from avf_ros.messages.images import encode_compressed_image
 from avf_ros.messages.poses import encode_odometry

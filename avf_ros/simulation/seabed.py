@@ -28,7 +28,7 @@ def generate_terrain(rng: np.random.Generator, rows: int = 240, columns: int = 3
     rock = np.clip((smooth_noise(rng, shape, 12) - 0.45) * 3, 0, 1)
     outcrops = rock * (2 + 0.6 * smooth_noise(rng, shape, 1) + 0.5 * smooth_noise(rng, shape, 3))
     depth = shelf - outcrops + 0.02 * smooth_noise(rng, shape, 1)
-    return Grid(depth, 585_000.0, 5_228_000.0, 5.0)
+    return Grid(depth, 585_000.0, 5_228_000.0, 5.0, system=CRS_NAME)
 
 
 def lay_habitats(rng: np.random.Generator, depth: Grid) -> Grid:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from avf_ros.files.rasters import Raster, parse_crs, write_classes, write_raster
+from avf_ros.files.geotiffs import write_bathymetry, write_classes
+from avf_ros.files.rasters import Raster
 from avf_ros.sensing.records import Progress, no_progress
 from avf_ros.simulation.dive import write_dive
-from avf_ros.simulation.seabed import CLASSES, CRS_NAME, KELP, generate_terrain, lay_habitats
+from avf_ros.simulation.seabed import CLASSES, KELP, generate_terrain, lay_habitats
 from avf_ros.simulation.sources import Sources
 from avf_ros.simulation.survey import write_survey
 
@@ -23,13 +24,11 @@ def simulate(
 ) -> None:
     """Fill an empty folder with a seabed, a dive, a photo of kelp and a survey of `rows` rows."""
     rng = np.random.default_rng(seed)
-    raster = raster or Raster(generate_terrain(rng), parse_crs(CRS_NAME))
-    depth, truth = raster.depth, lay_habitats(rng, raster.depth)
+    depth = raster.depth if raster else generate_terrain(rng)
+    truth = lay_habitats(rng, depth)
     sources = Sources(rng, photos, sounds)
-    write_raster(
-        folder / "bathymetry.tif", depth.with_values(-depth.values), raster.crs, ["elevation"]
-    )
-    write_classes(folder / "truth.tif", truth, raster.crs, CLASSES)
+    write_bathymetry(folder / "bathymetry.tif", depth)
+    write_classes(folder / "truth.tif", truth, CLASSES)
     write_dive(folder, rng, depth, truth, sources)
     (folder / "query.jpg").write_bytes(sources.jpeg(KELP, held_out=True))
     if rows:

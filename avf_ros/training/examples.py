@@ -14,12 +14,14 @@ from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.files.sounds import rate_and_duration, read_spectrogram
 from avf_ros.files.survey_positions import row_patches
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
+from avf_ros.files.survey_table import check_files
+from avf_ros.sensing.depths import DEEPEST_M
 from avf_ros.sensing.images import ImageSpec, is_blank, prepare_image
 from avf_ros.sensing.records import SENSORS, Array, Progress
 from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.spectrogram import SpectrogramSpec, is_dead
-from avf_ros.sensing.terrain import DEEPEST_M, Patches, Terrain, TerrainSpec
+from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
 from avf_ros.training.settings import AudioSettings, ImageSettings, Settings
 
 CLIP_LENGTHS = 3  # of a long recording, training crops from this many lengths
@@ -91,6 +93,7 @@ class Examples:
 def load_examples(
     table: SurveyTable, raster: Raster | None, settings: Settings, progress: Progress
 ) -> Examples:
+    check_files(table, ("image", "audio"))
     ground = load_ground(table, raster, np.random.default_rng(settings.seed)) if raster else None
     sounds = load_sounds(table, settings.audio, progress)
     return Examples(load_photos(table, settings.image, progress), sounds, ground)

@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.bundle import sensor_subsets
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.training import kernel_machine

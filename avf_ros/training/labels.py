@@ -7,7 +7,7 @@ import numpy as np
 
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_groups import pair_within_class, row_groups
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.manifest import MAX_CLASSES, cluster_name
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal

@@ -14,7 +14,7 @@ import torch
 from avf_ros.files.footprint import write_footprint
 from avf_ros.files.outputs import check_new_bundle, staged_bundle
 from avf_ros.files.rasters import Raster
-from avf_ros.files.survey_table import SurveyTable
+from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.manifest import Manifest
 from avf_ros.sensing.records import Progress, no_progress
 from avf_ros.sensing.refusal import Refusal, blaming

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from avf_ros.autonomy.chart import Chart
 from avf_ros.autonomy.classifier import Classifier
 from avf_ros.files.rasters import read_bathymetry
-from avf_ros.sensing.records import NS_PER_S, Frame, Position, Sound
+from avf_ros.sensing.records import NS_PER_S, Frame, Pose, Sound
 from avf_ros.simulation.photos import paint_photo
 from avf_ros.simulation.seabed import REEF
 from avf_ros.simulation.sounds import RATE_HZ, make_sound
@@ -17,7 +18,7 @@ def frame(seconds, rgb=PHOTO):
 
 
 def pose(seconds, frame_id="map"):
-    return Position(round(seconds * NS_PER_S), frame_id, 585_500 + 2 * seconds, 5_228_500, -20)
+    return Pose(round(seconds * NS_PER_S), frame_id, 585_500 + 2 * seconds, 5_228_500, -20)
 
 
 def sound(seconds, samples=SAMPLES):
@@ -30,13 +31,13 @@ def feed(classifier, *records):
 
 @pytest.fixture
 def classifier(bundle, world):
-    classifier = Classifier(bundle)
+    classifier = Classifier(bundle, Chart(bundle.manifest.bathymetry))
     feed(classifier, read_bathymetry(world / "bathymetry.tif").depth, sound(8), sound(9), pose(10))
     return classifier
 
 
 def test_frames_wait_for_the_next_pose_and_are_placed_between_the_two(classifier):
-    assert feed(classifier, frame(10.25), frame(10.5)) == []
+    assert feed(classifier, frame(10.25), frame(10.5), sound(10)) == []
     answers = feed(classifier, pose(11))
     assert [answer.position.x_m for answer in answers] == [585_520.5, 585_521]
     assert answers[0].sensors == ("image", "audio", "bathymetry")
@@ -56,7 +57,7 @@ def test_an_old_pose_is_never_used(classifier):
 
 
 def test_a_pose_in_another_frame_is_not_laid_on_the_grid(classifier):
-    (answer,) = feed(classifier, pose(10.5, "odom"), frame(10.5))
+    (answer,) = feed(classifier, pose(10.5, "odom"), sound(10), frame(10.5))
     assert answer.position.frame_id == "odom"
     assert "'odom'" in dict(answer.set_aside)["bathymetry"]
 
@@ -68,7 +69,7 @@ def test_a_blank_frame_and_a_dead_hydrophone_are_set_aside(classifier):
 
 
 def test_with_no_usable_sensor_the_answer_is_the_prior_and_flagged(bundle):
-    classifier = Classifier(bundle)
+    classifier = Classifier(bundle, Chart(bundle.manifest.bathymetry))
     (answer,) = feed(classifier, frame(1, 0 * PHOTO)) + classifier.stop_waiting()
     assert answer.unknown and answer.sensors == ()
     np.testing.assert_allclose(answer.probabilities, bundle.manifest.class_shares, atol=1e-6)

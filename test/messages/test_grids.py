@@ -1,10 +1,14 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from avf_ros.files.bags import make
+from avf_ros.files.message_types import make
 from avf_ros.messages.grids import decode_grid_map, encode_grid_map, encode_occupancy_grid
+from avf_ros.sensing.conventions import GridConventions
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.refusal import Refusal
 
@@ -34,22 +38,45 @@ def test_a_grid_map_makes_a_round_trip():
     assert decode_grid_map(encode_grid_map(make, DEPTH, 5)).same_as(DEPTH)
 
 
+@given(
+    st.integers(1, 9), st.integers(1, 9), st.integers(0, 8), st.integers(0, 8), st.floats(0.1, 50)
+)
+def test_each_cell_of_a_wrapped_map_lies_where_grid_map_puts_it(nx, ny, outer, inner, step):
+    message = encode_grid_map(make, Grid(np.ones((ny, nx), np.float32), 5e5, 6e6, step), 0)
+    message.data[0].data = -1 - np.arange(nx * ny, dtype=np.float32)
+    message.outer_start_index, message.inner_start_index = outer % nx, inner % ny
+    j, i = np.divmod(np.arange(nx * ny), nx)
+    x, y = 5e5 + (nx - (i - outer) % nx - 0.5) * step, 6e6 + (ny - (j - inner) % ny - 0.5) * step
+    np.testing.assert_array_equal(decode_grid_map(message).at(x, y), -message.data[0].data)
+
+
+@pytest.mark.parametrize(
+    ("layers", "chosen"),
+    [(["variance", "elevation"], ""), (["depth_variance", "Depth"], ""), (["z", "mbes"], "mbes")],
+)
+def test_the_seabeds_layer_is_found_or_chosen(layers, chosen):
+    message = encode_grid_map(make, DEPTH, 0)
+    message.layers = layers
+    message.data.insert(0, replace(message.data[0], data=np.ones(6, np.float32)))
+    assert decode_grid_map(message, GridConventions(layer=chosen)).same_as(DEPTH)
+
+
 def test_fill_values_and_land_are_unknown():
     message = encode_grid_map(make, DEPTH, 0)
-    message.data[0].data = np.array([-9999, 1e6, 2, -20, np.inf, -3.4e38], np.float32)
+    message.data[0].data = np.array([-9999, 1e6, 0, -20, np.inf, -3.4e38], np.float32)
     assert np.isfinite(decode_grid_map(message).values).sum() == 1
 
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda m: setattr(m, "layers", ["backscatter"]), "elevation"),
+        (lambda m: vars(m).update(layers=["a", "b"], data=m.data * 2), "--layer to one of a, b"),
         (lambda m: setattr(m.info, "resolution", 0.0), "resolution"),
         (lambda m: setattr(m.info, "length_x", float("nan")), "lengths"),
         (lambda m: setattr(m.info, "length_x", 1e12), "over the limit"),
         (lambda m: setattr(m.info, "length_x", 8.0), "do not fill"),
         (lambda m: setattr(m.info.pose.orientation, "z", 0.7), "rotated"),
-        (lambda m: setattr(m.data[0], "data", -m.data[0].data), "z up"),
+        (lambda m: setattr(m.data[0], "data", m.data[0].data + 12.5), "--depth-sign"),
     ],
 )
 def test_a_malformed_grid_map_is_refused(spoil, cause):

@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile, qos_profile_sensor_data
 
 from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.nodes.client import Client, wait_until
-from avf_ros.nodes.interfaces import make
+from avf_ros.nodes.interfaces import LATCHED, make
 from avf_ros.nodes.processes import running_nodes
 
 
@@ -37,9 +37,11 @@ class Rig(ExitStack):
     def wait(self, done, timeout_s=30):
         assert wait_until(done, timeout_s), self._statuses
 
-    def publisher(self, topic, example, reliable=True):
+    def publisher(self, topic, example, reliable=True, latched=False):
         qos = QoSProfile(depth=100) if reliable else qos_profile_sensor_data
-        publisher = self.node.create_publisher(type(example), topic, qos)
+        publisher = self.node.create_publisher(type(example), topic, LATCHED if latched else qos)
+        if latched:
+            publisher.publish(example)
         self.wait(publisher.get_subscription_count)
         self.status("classifier")  # a second passes, so the subscriber has matched too
         return publisher

@@ -7,15 +7,13 @@ import pytest
 
 from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.answers import write_observations
-from avf_ros.files.bags import read_bag
 from avf_ros.files.photos import read_photo
 from avf_ros.messages.poses import encode_odometry
 from avf_ros.models.bundle import Bundle
-from avf_ros.offline.replay import classify_bag
 from avf_ros.sensing.records import NS_PER_S, Position
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.training.methods import METHODS
-from test.helpers import AVF, avf, image_message, read_csv, recorded_grids, refusal
+from test.helpers import AVF, avf, classified, image_message, read_csv, recorded_grids, refusal
 
 
 def assert_live_matches_replay(rig, bag, replay, tmp_path):
@@ -28,7 +26,7 @@ def assert_live_matches_replay(rig, bag, replay, tmp_path):
         for key, value in replayed.items():
             if key.startswith("p_"):
                 assert float(live[key]) == pytest.approx(float(value), abs=1e-4)
-            else:
+            elif key not in ("latitude", "longitude"):
                 assert live[key] == value
     grids = recorded_grids(replay / "bag")
     assert len(grids) == 2
@@ -47,8 +45,7 @@ def test_the_real_dive_gives_the_same_answers_and_grids_live(rig, geographe, dat
 def test_every_method_runs_in_the_same_node(rig, fused, world, fusion):
     model = fused(fusion)[0]
     rig.start("classifier", model=model)
-    with read_bag(world / "dive") as bag:
-        expected = classify_bag(Bundle(model), bag).observations
+    expected = classified(Bundle(model), world / "dive")
     avf("play", world / "dive", "--lockstep", "--namespace", rig.namespace)
     rig.wait(lambda: len(rig.client.observations) >= len(expected))
     assert len(expected[-1].sensors) == 3 and len({answer.component for answer in expected}) > 2

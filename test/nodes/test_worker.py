@@ -9,7 +9,7 @@ def test_only_the_newest_frame_survives_a_busy_spell_and_a_failure_ends_nothing(
     worker.post("audio", release.wait)
     for number in range(3):
         for name in ("image", "pose"):
-            worker.post(name, lambda entry=(name, number): done.append(entry))
+            worker.post(name, lambda entry=(name, number): done.append(entry), name == "image")
     worker.post("audio", lambda: 1 / 0)
     worker.post("audio", finished.set)
     release.set()

@@ -4,18 +4,13 @@ import numpy as np
 import pytest
 import rasterio
 
-from avf_ros.files.bags import read_bag, write_bag
+from avf_ros.autonomy.chart import Chart
+from avf_ros.files.bags import read_bag
 from avf_ros.offline.replay import classify_bag, replay
 from avf_ros.reports.dive_report import Dive, write_report
 from avf_ros.sensing.refusal import Refusal
-from test.helpers import agreement, bag_messages, read_csv
-
-
-def rewritten(tmp_path, messages):
-    with write_bag(tmp_path / "dive") as bag:
-        for name, time_ns, message in messages:
-            bag.write(f"/{name}", time_ns, message)
-    return tmp_path / "dive"
+from test.helpers import agreement, bag_messages, classified, read_csv
+from test.vehicles import record
 
 
 def assert_placed_and_right(rows, truth, share):
@@ -41,7 +36,7 @@ def test_the_real_dive_is_placed_classified_and_mapped(geographe, data):
 
 def test_the_simulated_dive_is_placed_and_classified(bundle, world, tmp_path):
     with read_bag(world / "dive") as bag:
-        assert replay(bundle, bag, tmp_path).problems == []
+        assert replay(bundle, bag, Chart(bundle.manifest.bathymetry), tmp_path).problems == []
     rows = read_csv(tmp_path / "observations.csv")
     assert_placed_and_right(rows, read_csv(world / "dive_truth.csv"), 0.8)
 
@@ -51,26 +46,31 @@ def test_bad_messages_are_dropped_and_counted(bundle, world, tmp_path):
     frames = [message for name, _, message in messages if name == "image"]
     for frame in frames[:2]:
         frame.data = frame.data[:100]
-    with read_bag(rewritten(tmp_path, messages)) as bag:
-        result = classify_bag(bundle, bag)
-    assert len(result.observations) == len(frames) - 2
-    assert list(result.problems.values()) == [2]
+    with read_bag(record(tmp_path / "dive", messages)) as bag:
+        answers, (problem,) = classify_bag(bundle, bag, Chart(bundle.manifest.bathymetry))
+    assert len(answers) == len(frames) - 2 and problem.startswith("2 image messages dropped")
 
 
 def test_a_bag_with_no_camera_is_answered_from_the_other_sensors(bundle, world, tmp_path):
     messages = [entry for entry in bag_messages(world / "dive")[:100] if entry[0] != "image"]
-    with read_bag(rewritten(tmp_path, messages)) as bag:
-        answers = classify_bag(bundle, bag).observations
+    answers = classified(bundle, record(tmp_path / "dive", messages))
     assert len(answers) >= 20 and answers[-1].sensors == ("audio", "bathymetry")
 
 
 def test_two_cameras_need_a_choice(world, tmp_path):
     frames = [entry for entry in bag_messages(world / "dive") if entry[0] == "image"]
-    path = rewritten(tmp_path, [*frames[:3], ("forward", *frames[3][1:])])
+    path = record(tmp_path / "dive", [*frames[:3], ("forward", *frames[3][1:])])
     with pytest.raises(Refusal, match="--topic image=TOPIC"), read_bag(path):
         pass
     with read_bag(path, {"image": "forward"}) as bag:
         assert len(list(bag)) == 1
+
+
+def test_one_stream_that_is_published_twice_needs_no_choice(world, tmp_path):
+    frame = next(entry[1:] for entry in bag_messages(world / "dive") if entry[0] == "image")
+    topics = ("down/image", "down/image/compressed", "down/image/compressedDepth")
+    with read_bag(record(tmp_path / "dive", [(topic, *frame) for topic in topics])) as bag:
+        assert bag.topics == {"image": "/down/image"}
 
 
 def test_users_text_stays_text_in_the_report(bundle, tmp_path, monkeypatch):

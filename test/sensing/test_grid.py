@@ -42,6 +42,27 @@ def test_resampling_keeps_a_slope_in_place(resolution):
     assert np.abs(other.values_under(grid) - slope(grid))[:-4, :-4].max() <= 1.5 * resolution + 0.2
 
 
+@given(*[st.integers(-4, 4)] * 2, *[st.integers(1, 5)] * 2)
+def test_a_window_keeps_each_value_in_its_place(row, column, rows, columns):
+    window = TINY.window(row, column, rows, columns)
+    assert window.offset_on(TINY) == (row, column)
+    centres = window.centres(*np.indices((rows, columns)))
+    np.testing.assert_array_equal(window.values, TINY.at(*centres))
+
+
+@given(st.floats(0.3, 7), st.floats(-50, 50), st.floats(-50, 50))
+def test_a_slope_stays_in_place_on_any_lattice_even_in_the_abyss(step, east, north):
+    def slope(of):
+        x, y = of.centres(*np.indices(of.values.shape))
+        return (5800 + 0.3 * (x - 5e5) - 0.2 * (y - 6e6)).astype(np.float32)
+
+    grid = Grid(np.empty((60, 70)), 5e5, 6e6, 1.0)
+    lattice = Grid(np.empty((1, 1)), 5e5 + east, 6e6 + north, step)
+    aligned = grid.with_values(slope(grid)).aligned_with(lattice)
+    assert aligned.offset_on(lattice) and aligned.contains(grid)
+    assert np.abs(aligned.values - slope(aligned))[3:-3, 3:-3].max() < 2e-3
+
+
 def test_unknown_cells_never_enter_an_average():
     values = np.full((4, 4), 20, np.float32)
     values[0, 0] = values[2:, 2:] = np.nan

@@ -1,6 +1,9 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from avf_ros.sensing.images import ImageSpec, decode_photo, is_blank, prepare_image
 from avf_ros.sensing.refusal import Refusal
@@ -18,6 +21,22 @@ def test_a_frame_is_reduced_to_its_area_average():
 def test_alpha_and_16_bits_decode_to_the_same_rgb():
     bgra = cv2.cvtColor(SCENE, cv2.COLOR_RGB2BGRA).astype(np.uint16) * 257
     np.testing.assert_array_equal(decode_photo(cv2.imencode(".png", bgra)[1]), SCENE)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+def test_an_exif_rotation_is_undone(kind):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(SCENE)).save(file, kind, exif=exif)
+    assert (
+        np.abs(decode_photo(np.frombuffer(file.getvalue(), np.uint8)) - SCENE.astype(int)).mean()
+        < 3
+    )
+
+
+def test_a_frame_from_sirius_loses_only_its_alpha(data):
+    expected = np.asarray(Image.open(path := data / "sirius_frame.png"))[..., :3]
+    np.testing.assert_array_equal(decode_photo(np.fromfile(path, np.uint8)), expected)
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.6])

@@ -1,18 +1,18 @@
 from avf_ros.sensing.pose_history import PoseHistory
 from avf_ros.sensing.records import NS_PER_S as S
-from avf_ros.sensing.records import Position
+from avf_ros.sensing.records import Pose
 
 
 def history(*seconds_and_x):
     poses = PoseHistory(3 * S)
     for seconds, x in seconds_and_x:
-        poses.add(Position(seconds * S, "map", x, 6_287_515.0 + x / 100, -5))
+        poses.add(Pose(seconds * S, "map", x, 6_287_515.0 + x / 100, -5))
     return poses
 
 
 def test_positions_are_interpolated_in_float64_whatever_their_order():
     found = history((10, 0), (14, 100), (12, 4)).at(11 * S)
-    assert found == Position(11 * S, "map", 2, 6_287_515.02, -5)
+    assert found == Pose(11 * S, "map", 2, 6_287_515.02, -5)
 
 
 def test_nothing_is_extrapolated_or_interpolated_over_a_gap():
