@@ -1,14 +1,19 @@
-"""Usage: python -m benchmarks [live] [indexing] [commands]. With no name, all three run."""
+"""Usage: python -m benchmarks [live] [decoders] [indexing] [commands]; by default all."""
 
 import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import commands, indexing, live
+from benchmarks import commands, decoders, indexing, live
 from benchmarks.subject import build_subject
 
-PARTS = {"live": live.run, "indexing": indexing.run, "commands": commands.run}
+PARTS = {
+    "live": live.run,
+    "decoders": decoders.run,
+    "indexing": indexing.run,
+    "commands": commands.run,
+}
 
 parts = [PARTS[name] for name in sys.argv[1:] or PARTS]
 with TemporaryDirectory() as scratch:

@@ -15,6 +15,12 @@ COMMANDS = {
         "predict {demo} small/train.csv --bathymetry small/bathymetry.tif --out small.csv"
     ),
     "predict, large model, 1,400 rows": "predict model small/train.csv --out large.csv",
+    "evaluate, demo model, 600 rows": (
+        "evaluate {demo} small/test.csv --bathymetry small/bathymetry.tif --out scores"
+    ),
+    "clusters, demo model, 1,400 rows": (
+        "clusters {demo} small/train.csv --bathymetry small/bathymetry.tif --out sheet.png"
+    ),
     "map, demo model, 76,800 cells": (
         "map {demo} small/bathymetry.tif --query-image query.jpg --out small_map"
     ),
@@ -22,6 +28,10 @@ COMMANDS = {
     "map, large model, the terrain": "map model bathymetry.tif --query-image query.jpg --out large",
     "replay, demo model, 160 frames and 76,800 cells": "replay {demo} small/dive --out small_dive",
     "replay, large model, 160 frames and the terrain": "replay model dive --out large_dive",
+    "extract, 160 frames and 76,800 cells": "extract small/dive --out small_survey",
+    "extract, 160 frames and the terrain": "extract dive --out large_survey",
+    "check, demo model, 160 frames and 76,800 cells": "check {demo} small/dive",
+    "check, large model, 160 frames and the terrain": "check model dive",
 }
 
 

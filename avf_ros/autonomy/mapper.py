@@ -1,5 +1,7 @@
 """Habitat and utility maps from bathymetry: index once, then one product for each query."""
 
+import logging
+
 import numpy as np
 
 from avf_ros.autonomy.evidence import image_evidence
@@ -9,11 +11,13 @@ from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.records import Array, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal
-from avf_ros.sensing.terrain import Terrain
+from avf_ros.sensing.terrain import FAIR_COARSENING, Terrain
 
 BATCH_VALUES = 360 * 256  # cells times width: a component's layers then stay in the CPU's cache
 MAX_BATCH_CELLS = 2000
 MAX_INDEX_BYTES = 8 * 2**30
+
+_log = logging.getLogger(__name__)
 
 
 class Mapper:
@@ -61,6 +65,13 @@ class Mapper:
         place, so the index from that call is then out of date.
         """
         terrain = Terrain(depth, self._spec)
+        if not self._indexed and depth.resolution_m > FAIR_COARSENING * self._spec.resolution_m:
+            _log.warning(
+                "The grid's %g m cells hide roughness that the model learned at %g m, "
+                "so rough ground may be mapped as smooth",
+                depth.resolution_m,
+                self._spec.resolution_m,
+            )
         slots, stale = self._carried_over(terrain)
         self._indexed = None  # in case the work is cut short
         rows, columns = np.nonzero(stale)

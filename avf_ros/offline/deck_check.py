@@ -17,11 +17,10 @@ from avf_ros.sensing.continuity import Continuity
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import NS_PER_S, Frame, Position, Record, Sound, Soundings, Transforms
 from avf_ros.sensing.refusal import Refusal
-from avf_ros.sensing.terrain import TerrainSpec
+from avf_ros.sensing.terrain import FAIR_COARSENING, TerrainSpec
 
 MAX_LOST_SHARE = 0.05
 MAX_CLOCK_OFFSET_S = 1.0
-MAX_COARSENING = 1.25  # interpolated ground is smoother than the ground that a model learned
 
 
 class Finding(NamedTuple):
@@ -152,7 +151,7 @@ class Inspection:
         delays_s = {name: np.median(delays) / NS_PER_S for name, delays in self._delays_ns.items()}
         if len(delays_s) < 2:
             return Finding("clocks", "no two streams to compare")
-        ahead, behind = (pick(delays_s, key=delays_s.__getitem__) for pick in (min, max))
+        ahead, *_, behind = sorted(delays_s, key=delays_s.__getitem__)
         offset_s = delays_s[behind] - delays_s[ahead]
         cure = "stamp every sensor from one clock (chrony or PTP)" * bool(
             offset_s > MAX_CLOCK_OFFSET_S
@@ -172,13 +171,16 @@ class Inspection:
 
     def _seabed(self, spec: TerrainSpec) -> Iterator[Finding]:
         depth, navigation = self._chart.depth, self._chart.navigation
-        trained = f"the model's are {spec.resolution_m:g} m"
         if self._spacing_m:
-            coarse = self._spacing_m > MAX_COARSENING * spec.resolution_m
+            coarse = self._spacing_m > FAIR_COARSENING * spec.resolution_m
             cure = "use a finer grid, or train on this one" * coarse
-            yield Finding("spacing", f"cells are {self._spacing_m:g} m, and {trained}", cure)
+            yield Finding(
+                "spacing",
+                f"cells are {self._spacing_m:g} m, and the model's are {spec.resolution_m:g} m",
+                cure,
+            )
         elif depth:
-            yield Finding("spacing", f"soundings are gridded as {trained}")
+            yield Finding("spacing", f"soundings are gridded at {spec.resolution_m:g} m")
         if depth is None:
             cure = "publish bathymetry, or give --bathymetry"
             yield from (

@@ -23,15 +23,14 @@ def _mirrored(quarter: list[list[float]]) -> Array:
 _AROUND = _mirrored([[0, 0, -1], [0, 0, 2], [-1, 2, 4]])
 _BESIDE = _mirrored([[0, 0, 0.5], [0, -1, 0], [-1, 4, 5]])
 _DIAGONAL = _mirrored([[0, 0, -1.5], [0, 2, 0], [-1.5, 0, 6]])
+FILTERS = (_AROUND, _BESIDE, _BESIDE.T, _DIAGONAL)
 
 
 def demosaic(mosaic: Array, pattern: str) -> Array:
     """Uint8 RGB. A small frame keeps its sharpness, as models tell habitats apart by texture."""
     if min(mosaic.shape) >= LARGE_SIDE_PX:
         return cv2.cvtColor(mosaic, PATTERNS[pattern])
-    around, beside, above, diagonal = (
-        cv2.filter2D(mosaic, -1, kernel) for kernel in (_AROUND, _BESIDE, _BESIDE.T, _DIAGONAL)
-    )
+    around, beside, above, diagonal = (cv2.filter2D(mosaic, -1, kernel) for kernel in FILTERS)
     rgb = np.empty((*mosaic.shape, 3), np.uint8)
     for site, own in enumerate(pattern):
         pixels = np.s_[site // 2 :: 2, site % 2 :: 2]

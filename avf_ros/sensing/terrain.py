@@ -16,6 +16,7 @@ PATCH_CELLS = 15
 SURROUNDINGS_STRIDE = 5
 MIN_KNOWN_SHARE = 0.25  # the corner of a grid still has 28% of its patch
 MAX_COARSENING = 4.0  # beyond this, a patch is interpolation rather than seabed
+FAIR_COARSENING = 1.25  # beyond this, interpolated ground is smooth enough to change its class
 SPACING_TOLERANCE = 0.02
 
 

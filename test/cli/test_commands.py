@@ -78,7 +78,7 @@ def test_map_writes_four_georeferenced_maps(world, tmp_path):
         ("map {m} {w}/bathymetry.tif --query-class coral", "no class 'coral'"),
         ("map {m} {w}/bathymetry.tif --query-image {w}/test.csv", "test.csv: not a whole photo"),
         ("map {m} {w}/bathymetry.tif --device gpu", "no device 'gpu'"),
-        ("replay {m} {w}/photos", "photos: not a whole ROS 2 bag"),
+        ("replay {m} {w}/photos", "photos: not a whole bag"),
         ("replay {m} {w}/dive --crs EPSG:4326", "not in metres"),
         ("replay {m} {w}/dive --crs utm", "no reference system"),
     ],

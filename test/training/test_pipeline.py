@@ -8,6 +8,7 @@ import torch
 
 from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.photos import read_photo
+from avf_ros.files.rasters import Raster
 from avf_ros.models.bundle import Bundle
 from avf_ros.offline.predict import predict
 from avf_ros.sensing.images import prepare_image
@@ -125,3 +126,11 @@ def test_a_method_that_cannot_succeed_is_refused_before_a_file_is_read(
     with pytest.raises(Refusal, match=cause):
         pipeline.train(survey, None, tmp_path, small(**settings), lambda *task: tasks.append(task))
     assert tasks == []
+
+
+@pytest.mark.parametrize(("scale", "offset_m"), [(0.03, 0.7), (1, 5950)])
+def test_sites_from_one_metre_to_the_abyss_train_alike(world, raster, tmp_path, scale, offset_m):
+    site = Raster(raster.depth.with_values(raster.depth.values * scale + offset_m))
+    blanked = {"image": None, "audio": None}
+    pipeline.train(table(world, **blanked), site, tmp_path, small())
+    assert share_right(Bundle(tmp_path), table(world, "test.csv", **blanked), site) > 0.55
