@@ -5,6 +5,7 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
+find_package(nav_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
@@ -12,8 +13,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/HabitatClassification.msg
   msg/HabitatLegend.msg
   msg/HydrophoneSamples.msg
+  srv/PlanSurvey.srv
   srv/SetQuery.srv
-  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+  DEPENDENCIES geometry_msgs nav_msgs sensor_msgs std_msgs
 )
 
 # The generator exports NumPy's include folder, which CMake refuses when .venv is in the sources.
@@ -53,6 +55,7 @@ function(install_program name module)
 endfunction()
 install_program(classifier avf_ros.nodes.classifier)
 install_program(mapper avf_ros.nodes.mapper)
+install_program(planner avf_ros.nodes.planner)
 install_program(avf avf_ros.cli.__main__)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}

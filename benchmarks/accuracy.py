@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.queries import make_query
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_positions import row_positions
@@ -26,10 +27,13 @@ QUERIES_PER_CLASS = 30
 def query_map(bundle: Bundle, test: SurveyTable, raster: Raster) -> float:
     """How well each class's first photos rank that class's positions: mean average precision."""
     mapper, labels = Mapper(bundle), np.array([row.label for row in test.rows])
-    index, cells = mapper.index(raster.depth), raster.depth.cells(*row_positions(test, raster))[:2]
+    mapper.set_depth(raster.depth)
+    cells = raster.depth.cells(*row_positions(test, raster))[:2]
 
     def precision(row: int) -> float:
-        utility = index.utility(mapper.query(read_photo(test.rows[row].image))).values[cells]
+        utility = mapper.utility(make_query(bundle, [read_photo(test.rows[row].image)])).values[
+            cells
+        ]
         return average_precision_score(labels == labels[row], np.nan_to_num(utility, nan=-1))
 
     queries = [np.flatnonzero(labels == name)[:QUERIES_PER_CLASS] for name in np.unique(labels)]

@@ -5,6 +5,7 @@ import sys
 import time
 
 from avf_ros.cli.demo import DEMO_MODEL
+from avf_ros.files.rasters import read_bathymetry
 from benchmarks.subject import Subject
 
 COMMANDS = {
@@ -26,6 +27,13 @@ COMMANDS = {
     ),
     "map, demo model, the terrain": "map {demo} bathymetry.tif --query-image query.jpg --out map",
     "map, large model, the terrain": "map model bathymetry.tif --query-image query.jpg --out large",
+    "plan, 3 km on 76,800 cells": (
+        "plan small_map/utility.tif --start 585800 5228600 --budget 3000 --out small.geojson"
+    ),
+    "plan, 30 km on the terrain": (
+        "plan map/utility.tif --start {x} {y} --end {x} {y} --budget 30000 "
+        "--bathymetry bathymetry.tif --out large.plan"
+    ),
     "replay, demo model, 160 frames and 76,800 cells": "replay {demo} small/dive --out small_dive",
     "replay, large model, 160 frames and the terrain": "replay model dive --out large_dive",
     "extract, 160 frames and 76,800 cells": "extract small/dive --out small_survey",
@@ -37,8 +45,10 @@ COMMANDS = {
 
 def run(subject: Subject) -> None:
     print("\nCommands")
+    depth = read_bathymetry(subject.folder / "bathymetry.tif").depth
+    x_m, y_m = depth.centres(depth.rows // 2, depth.columns // 2)
     for name, line in COMMANDS.items():
-        words = [word.format(demo=DEMO_MODEL) for word in line.split()]
+        words = [word.format(demo=DEMO_MODEL, x=x_m, y=y_m) for word in line.split()]
         start = time.perf_counter()
         command = [sys.executable, "-m", "avf_ros.cli", *words]
         subprocess.run(command, cwd=subject.folder, check=True, capture_output=True)

@@ -6,11 +6,12 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from avf_ros.autonomy.map_index import utility_percent
 from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.queries import Query, make_query
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
+from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.terrain import Terrain
 from avf_ros.training.rao import Imagination
@@ -56,21 +57,30 @@ def numpy_utility(rao: Imagination, x_b: Array, query: Array, step: Step) -> Arr
     return (odds * similarities).sum(0) / odds.sum(0)
 
 
+def timed(bundle: Bundle, depth: Grid, photo: Array) -> tuple[float, Query, Grid]:
+    """Cells a second, and a query with its utility."""
+    mapper, query = Mapper(bundle), make_query(bundle, [photo])
+    start = time.perf_counter()
+    mapper.set_depth(depth)
+    indexed = time.perf_counter()
+    mapper.percent(query)
+    query_ms, rate = (
+        (time.perf_counter() - indexed) * 1e3,
+        np.isfinite(depth.values).sum() / (indexed - start),
+    )
+    print(f"  avf_ros, {bundle.folder.name}: {rate:,.0f} cells/s; then {query_ms:.0f} ms a query")
+    return rate, query, mapper.utility(query)
+
+
 def run(subject: Subject) -> None:
-    bundle = Bundle(subject.folder / "model", "cpu")
+    bundle = Bundle(subject.folder / "published", "cpu")
     rao = subject.network.owners["responsibilities_bathymetry"]
     assert isinstance(rao, Imagination) and bundle.manifest.bathymetry
-    depth, mapper = read_bathymetry(subject.folder / "bathymetry.tif").depth, Mapper(bundle)
-    query = mapper.query(read_photo(subject.folder / "query.jpg"))
-    start = time.perf_counter()
-    index = mapper.index(depth)
-    indexed = time.perf_counter()
-    utility = index.utility(query)
-    utility_percent(utility)
-    queried = time.perf_counter()
-    ours = index.known_cells / (indexed - start)
-    print(f"\nIndexing {index.known_cells:,} cells, 17 components, 256 wide")
-    print(f"  avf_ros: {ours:,.0f} cells/s; then {(queried - indexed) * 1e3:.0f} ms a query")
+    depth = read_bathymetry(subject.folder / "bathymetry.tif").depth
+    photo = read_photo(subject.folder / "query.jpg")
+    print(f"\nIndexing {np.isfinite(depth.values).sum():,} cells, 17 components, 256 wide")
+    default, _, _ = timed(Bundle(subject.folder / "model", "cpu"), depth, photo)
+    ours, query, utility = timed(bundle, depth, photo)
 
     rows, columns = np.argwhere(np.isfinite(utility.values))[:BASELINE_CELLS].T
     patches = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
@@ -83,6 +93,7 @@ def run(subject: Subject) -> None:
         theirs = len(x_b) / (time.perf_counter() - start)
         error = np.abs(found - utility.values[rows, columns]).max()
         print(
-            f"  NumPy, {name}: {theirs:,.0f} cells/s; avf_ros is {ours / theirs:.1f}x as fast, "
-            f"and the utilities differ by at most {error:.0e}"
+            f"  NumPy, {name}: {theirs:,.0f} cells/s; "
+            f"the default is {default / theirs:.1f}x as fast, "
+            f"and the same equations {ours / theirs:.1f}x, within {error:.0e}"
         )

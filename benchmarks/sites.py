@@ -8,6 +8,7 @@ from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.files.survey_table import read_survey_table
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+TERRAIN = DATA / "bathymetry_files" / "massachusetts_bay_5m.tif"
 
 
 class Site(NamedTuple):

@@ -7,11 +7,9 @@ from avf_ros.files.rasters import read_bathymetry
 from avf_ros.files.survey_table import read_survey_table
 from avf_ros.simulation.world import simulate
 from avf_ros.training.network import Network
-from avf_ros.training.pipeline import train
+from avf_ros.training.pipeline import Training
 from avf_ros.training.settings import Settings
-from benchmarks.sites import DATA
-
-TERRAIN = DATA / "bathymetry_files" / "massachusetts_bay_5m.tif"
+from benchmarks.sites import TERRAIN
 
 # An encoder's speed does not depend on its skill, so fine-tuning is kept short.
 SETTINGS = Settings.model_validate(
@@ -26,7 +24,7 @@ SETTINGS = Settings.model_validate(
 @dataclass(frozen=True)
 class Subject:
     folder: Path
-    """What `avf simulate` writes, and the bundle `model/`."""
+    """What `avf simulate` writes, and the bundles `model/` and `published/`."""
     network: Network
     terrain_name: str
 
@@ -36,5 +34,8 @@ def build_subject(folder: Path) -> Subject:
     simulate(folder, rows=300, raster=real)
     table = read_survey_table(folder / "train.csv")
     raster = read_bathymetry(folder / "bathymetry.tif")
-    _, network = train(table, raster, folder / "model", SETTINGS)
+    training, published = Training(table, raster, SETTINGS), SETTINGS.model_copy(deep=True)
+    training.finish(folder / "model")
+    published.mixrbm.queries = "published"
+    _, network = training.finish(folder / "published", published)
     return Subject(folder, network, TERRAIN.name if real else "generated")

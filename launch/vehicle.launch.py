@@ -1,4 +1,4 @@
-"""The classifier and the mapper, on a vehicle's own topics."""
+"""The classifier, the mapper and the planner, on a vehicle's own topics."""
 
 from dataclasses import fields
 
@@ -15,6 +15,7 @@ PARAMETERS = {
     "bathymetry": "A raster file to use instead of the bathymetry topic",
     **{each.name: each.metadata["help"] for each in fields(Conventions)},
     "query_image": "A photo file: the first query",
+    "query_sound": "A sound file: the first query",
     "query_class": "A class name: the first query",
 }
 
@@ -24,8 +25,10 @@ def nodes(context: LaunchContext) -> list[Action]:
     parameters = {name: given[name] for name in ("model", "device", *PARAMETERS) if given[name]}
     if given["image_bits"]:
         parameters["image_bits"] = int(given["image_bits"])
-    if given["autostart"]:
-        parameters["autostart"] = given["autostart"] == "true"
+    parameters.update(
+        {name: given[name] == "true" for name in ("autostart", "explore") if given[name]}
+    )
+    names = ["classifier", "mapper", "planner"][: 3 if given["planner"] == "true" else 2]
     return [
         Node(
             package="avf_ros",
@@ -36,7 +39,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             remappings=[(topic, given[f"{topic.lstrip('/')}_topic"]) for topic in TOPICS],
             output="screen",
         )
-        for name in (["classifier", "mapper"] if given["mapper"] == "true" else ["classifier"])
+        for name in (names if given["mapper"] == "true" else ["classifier"])
     ]
 
 
@@ -57,6 +60,8 @@ def generate_launch_description() -> LaunchDescription:
             argument("params_file", "", "A ROS parameter file"),
             argument("autostart", "", "false waits for a lifecycle manager", "", "true", "false"),
             argument("mapper", "true", "false for a model with no bathymetry", "true", "false"),
+            argument("planner", "true", "false if you have your own", "true", "false"),
+            argument("explore", "", "true makes it the first query", "", "true", "false"),
             OpaqueFunction(function=nodes),
         ]
     )

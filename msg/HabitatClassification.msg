@@ -23,3 +23,11 @@ bool unknown
 # The cluster that the frame and the terrain fall in: the MixRBM's most responsible component.
 # It needs no label. -1 if neither sensor was used.
 int16 component
+
+# How unlike the training data this is. Over 1 sets unknown.
+float32 novelty
+
+# For the mapper, over the model's kinds of seabed: their probabilities from the frame alone, and
+# the frame's likeness to each. Empty if the model has no bathymetry, or nothing was seen.
+float32[] kinds
+float32[] likeness

@@ -6,6 +6,7 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 
 from avf_ros.autonomy.chart import Chart
+from avf_ros.autonomy.mapper import Mapper
 from avf_ros.files.bags import read_bag
 from avf_ros.files.message_types import make
 from avf_ros.messages.grids import decode_occupancy_grid
@@ -67,6 +68,11 @@ def classified(bundle, path, **conventions):
     with read_bag(path) as bag:
         chart = Chart(bundle.manifest.bathymetry, Conventions(**conventions))
         return classify_bag(bundle, bag, chart)[0]
+
+
+def mapped(bundle, depth):
+    (mapper := Mapper(bundle)).set_depth(depth)
+    return mapper
 
 
 def image_message(pixels, encoding="rgb8", stamp_ns=1, padding=0, make=make, **changes):

@@ -67,6 +67,10 @@ class Chart:
         return self._growing.depth if self._growing else self._whole
 
     @property
+    def is_growing(self) -> bool:
+        return self._growing is not None
+
+    @property
     def unrelated(self) -> Unrelated | None:
         """The error, while there is a map and a pose that cannot be laid on it."""
         navigation = self.navigation

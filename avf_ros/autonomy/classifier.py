@@ -1,11 +1,19 @@
 """Pairs each frame by stamp with the pose, the sound and the seabed beneath, and classifies it."""
 
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 from avf_ros.autonomy.chart import MAX_WAITING, Chart
-from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
-from avf_ros.models.bundle import Bundle, Values
+from avf_ros.autonomy.evidence import (
+    Evidence,
+    audio_evidence,
+    image_evidence,
+    terrain_evidence,
+    usable,
+    weigh,
+)
+from avf_ros.models.bundle import Bundle
 from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.records import (
     NS_PER_S,
@@ -22,8 +30,7 @@ from avf_ros.sensing.sound_history import SoundHistory
 class _Moment(NamedTuple):
     stamp_ns: int
     frame_id: str
-    image: Values | str
-    """The evidence, or why there is none."""
+    image: Evidence
 
 
 class Classifier:
@@ -47,7 +54,7 @@ class Classifier:
         self._awaited = {"pose", *self._manifest.sensors}
         self._waiting: deque[_Moment] = deque()
         self._last_moment_ns: int | None = None
-        self._last_sound: tuple[Array | None, Values | None] = (None, None)
+        self._last_sound: tuple[Array | None, Evidence] = (None, "")
 
     @property
     def waiting_since_ns(self) -> int | None:
@@ -60,8 +67,8 @@ class Classifier:
         self.chart.add(record)
         if isinstance(record, Frame):
             spec = self._manifest.image
-            image = image_evidence(self._bundle, prepare_image(record.rgb, spec)) if spec else None
-            self._queue(_Moment(record.stamp_ns, record.frame_id, image or "the frame is blank"))
+            image = image_evidence(self._bundle, prepare_image(record.rgb, spec)) if spec else ""
+            self._queue(_Moment(record.stamp_ns, record.frame_id, image))
         elif (latest_ns := self.chart.navigation.latest_ns) is not None and latest_ns != placed_ns:
             self._heard("pose", latest_ns)
         elif isinstance(record, Sound) and self._sounds:
@@ -108,41 +115,36 @@ class Classifier:
 
     def _answer(self, moment: _Moment) -> Observation:
         position = self.chart.navigation.locate(moment.stamp_ns, moment.frame_id)
-        found: dict[str, Values | str] = {}
+        found: dict[str, Evidence] = {}
         if self._manifest.image:
             found["image"] = moment.image
         if self._sounds:
             found["audio"] = self._hear(self._sounds.at(moment.stamp_ns))
         if self._manifest.bathymetry:
             found["bathymetry"] = self._look_down(position)
-        evidence = {sensor: got for sensor, got in found.items() if isinstance(got, dict)}
         set_aside = [(sensor, got) for sensor, got in found.items() if isinstance(got, str)]
         if position is None:
             set_aside.append(("pose", "no pose near the stamp"))
-        return Observation(
-            moment.stamp_ns,
-            moment.frame_id,
-            position,
-            self._manifest.classes,
-            *weigh(self._bundle, evidence),
+        return replace(
+            weigh(self._bundle, usable(found)),
+            stamp_ns=moment.stamp_ns,
+            frame_id=moment.frame_id,
+            position=position,
             set_aside=tuple(set_aside),
         )
 
-    def _hear(self, window: Array | None) -> Values | str:
-        """The evidence, or why there is none."""
+    def _hear(self, window: Array | None) -> Evidence:
         if window is None:
             return "no unbroken sound just before the stamp"
         if window is not self._last_sound[0]:
             self._last_sound = (window, audio_evidence(self._bundle, window))
-        return self._last_sound[1] or "the signal is constant"
+        return self._last_sound[1]
 
-    def _look_down(self, position: Position | None) -> Values | str:
-        """The evidence, or why there is none."""
+    def _look_down(self, position: Position | None) -> Evidence:
         if not self.chart.version:
             return "no grid has arrived"
         if position is None:
             return "no position"
         if unrelated := self.chart.unrelated:
             return str(unrelated)
-        patch = self.chart.patch_at(position)
-        return terrain_evidence(patch) or "off the surveyed ground, or far from the training depths"
+        return terrain_evidence(self.chart.patch_at(position))

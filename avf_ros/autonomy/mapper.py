@@ -1,160 +1,114 @@
-"""Habitat and utility maps from bathymetry: index once, then one product for each query."""
+"""Habitat and utility maps that learn from the classifier's answers."""
 
-import logging
+from dataclasses import replace
 
 import numpy as np
 
-from avf_ros.autonomy.evidence import image_evidence
-from avf_ros.autonomy.map_index import MapIndex, Query
+from avf_ros.autonomy.belief import Belief
+from avf_ros.autonomy.indexer import Indexer
+from avf_ros.autonomy.map_index import MapIndex
+from avf_ros.autonomy.queries import KINDS, PUBLISHED, Query
+from avf_ros.autonomy.sightings import Sightings
 from avf_ros.models.bundle import Bundle
 from avf_ros.sensing.grid import Grid
-from avf_ros.sensing.images import prepare_image
-from avf_ros.sensing.records import Array, Progress, no_progress
+from avf_ros.sensing.records import Array, Observation, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal
-from avf_ros.sensing.terrain import FAIR_COARSENING, Terrain
 
-BATCH_VALUES = 360 * 256  # cells times width: a component's layers then stay in the CPU's cache
-MAX_BATCH_CELLS = 2000
-MAX_INDEX_BYTES = 8 * 2**30
-
-_log = logging.getLogger(__name__)
+MAX_COST = 90  # Nav2 reads 99 and 100 as obstacles
 
 
 class Mapper:
-    def __init__(self, bundle: Bundle) -> None:
-        if bundle.manifest.bathymetry is None:
-            raise Refusal(
-                f"{bundle.folder}: this model was trained without bathymetry, so it cannot map; "
-                "train with positions and --bathymetry"
+    """Give it a depth grid, and answers in any order; then ask for maps."""
+
+    def __init__(self, bundle: Bundle, swath_m: float = 0.0, system: str = "") -> None:
+        """`system` is that of the answers' positions, where a raster's may be another."""
+        self.indexer = Indexer(bundle)
+        self.index: MapIndex | None = None
+        self._manifest = bundle.manifest
+        self._swath_m = swath_m
+        self._system = system
+        self._kinds = bundle.width(KINDS) if bundle.offers(KINDS) else 0
+        self._sightings: dict[str, Sightings] = {}
+        self._belief: Belief | None = None
+        self._growing = False
+        self._scale: tuple[Query, float, float] | None = None
+
+    def set_depth(
+        self, depth: Grid, progress: Progress = no_progress, growing: bool = False
+    ) -> None:
+        """Metres, positive down, NaN where unknown. `growing` says that more is to come."""
+        self.index = self._belief = None
+        self.index, self._growing = self.indexer.index(depth, progress), growing
+
+    def learn(self, answer: Observation) -> bool:
+        """Whether it counted: it has to be trusted, placed, and from a look at the seabed."""
+        looked = ("image" if self._manifest.image else "audio") in answer.sensors
+        if answer.unknown or not (looked and (at := answer.position)):
+            return False
+        if answer.classes != self._manifest.classes or len(answer.kinds) != self._kinds:
+            raise Refusal("the answer is from another model; give both nodes the same one")
+        values = np.r_[answer.probabilities, answer.kinds]
+        if not np.isfinite(values.sum() + at.x_m + at.y_m):
+            raise Refusal("the answer is not finite")
+        if at.frame_id not in self._sightings:
+            self._sightings[at.frame_id] = Sightings(len(values), self.indexer.spec.resolution_m)
+        self._sightings[at.frame_id].add(at.x_m, at.y_m, values)
+        self._belief = None
+        return True
+
+    @property
+    def belief(self) -> Belief:
+        """Once there is a depth grid."""
+        assert self.index
+        if self._belief is None:
+            cells, width = self.index.cells, len(self._manifest.classes) + self._kinds
+            x_m, y_m, seen = self._sightings.get(cells.frame_id, Sightings(width, 1)).on(cells)
+            self._belief = Belief(self.index, *cells.own_coordinates(self._system, x_m, y_m), seen)
+        return self._belief
+
+    def show_in_system(self) -> None:
+        """From now on, maps of this depth grid are in the answers' system."""
+        assert self.index
+        self.index, self._belief = self.index.in_system(self._system), None
+
+    def utility(self, query: Query) -> Grid:
+        """Float32, higher is better, NaN for none. Seen ground has the bottom of the scale."""
+        return self.belief.index.spread(self._unseen(query))
+
+    def percent(self, query: Query) -> Grid:
+        """The same as int8 0..100, and -1 for none."""
+        values, (low, high) = self._unseen(query), self._scale_of(query)
+        percent = np.rint(np.clip((values - low) * (100 / (high - low)), 0, 100))
+        return self.belief.index.spread(np.nan_to_num(percent, nan=-1).astype(np.int8), -1)
+
+    def _unseen(self, query: Query) -> Array:
+        values, seen = self.belief.expected(query), self.belief.seen_rows(self._swath_m)
+        values[seen] = np.minimum(values[seen], self._scale_of(query)[0])
+        return values
+
+    def _scale_of(self, query: Query) -> tuple[float, float]:
+        """Set by the prior map when a query is first shown, and then held."""
+        if not (self._scale and self._scale[0] is query):
+            index = self.belief.index
+            low, high = (
+                (0, 1) if query.table == PUBLISHED else (query.vector.min(), query.vector.max())
             )
-        self._bundle = bundle
-        self._spec = bundle.manifest.bathymetry
-        self.cells_computed = 0
-        self._tables: dict[str, Array] = {}
-        self._used = 0
-        self._indexed: tuple[Grid, Array] | None = None
-        """The last grid at the model's spacing, and each cell's row in the tables."""
-
-    def query(self, photo: Array | None = None, class_name: str = "") -> Query:
-        """From an RGB photo or from a class's name."""
-        if (photo is not None) == bool(class_name):
-            raise Refusal("a query is a photo or a class; give exactly one")
-        return self._class_query(class_name) if photo is None else self._photo_query(photo)
-
-    def _class_query(self, name: str) -> Query:
-        classes = self._bundle.manifest.classes
-        if name not in classes:
-            raise Refusal(f"the model has no class {name!r}; use one of {', '.join(classes)}")
-        vector = np.eye(len(classes), dtype=np.float32)[classes.index(name)]
-        return Query(f"the class {name}", "p_bathymetry", vector)
-
-    def _photo_query(self, rgb: Array) -> Query:
-        spec = self._bundle.manifest.image
-        if spec is None:
-            raise Refusal("the model was trained without photos; query by class instead")
-        values = image_evidence(self._bundle, prepare_image(rgb, spec))
-        if values is None:
-            raise Refusal("the photo is blank; use one that shows the seabed")
-        visual = self._bundle.compute("visual", values)[0]
-        return Query("seabed like the photo", "expected_visual", visual / np.linalg.norm(visual))
-
-    def index(self, depth: Grid, progress: Progress = no_progress) -> MapIndex:
-        """Run the model over a depth grid (metres, positive down, NaN where unknown).
-
-        Only cells whose patches differ from the last call's are computed. They are overwritten in
-        place, so the index from that call is then out of date.
-        """
-        terrain = Terrain(depth, self._spec)
-        if not self._indexed and depth.resolution_m > FAIR_COARSENING * self._spec.resolution_m:
-            _log.warning(
-                "The grid's %g m cells hide roughness that the model learned at %g m, "
-                "so rough ground may be mapped as smooth",
-                depth.resolution_m,
-                self._spec.resolution_m,
-            )
-        slots, stale = self._carried_over(terrain)
-        self._indexed = None  # in case the work is cut short
-        rows, columns = np.nonzero(stale)
-        new = slots[rows, columns] < 0
-        slots[rows[new], columns[new]] = self._reserve(int(new.sum()))
-        tables, usable = self._tables, self._tables["usable"]
-        width = max(table.shape[1] for table in tables.values() if table.ndim == 2)
-        batch_cells = min(BATCH_VALUES // width, MAX_BATCH_CELLS)
-
-        def fill(first: int) -> int:
-            cells = rows[first : first + batch_cells], columns[first : first + batch_cells]
-            patches, taken = terrain.patches(*cells), slots[cells]
-            usable[taken] = patches.usable
-            if patches.usable.any():
-                values = patches.inputs(patches.usable)
-                for name in tables.keys() - {"usable"}:
-                    tables[name][taken[patches.usable]] = self._bundle.compute(name, values)
-            return first + len(taken)
-
-        for done in self._bundle.in_parallel(fill, range(0, len(rows), batch_cells)):
-            progress("Indexing the map", done, len(rows))
-        self.cells_computed += len(rows)
-        self._indexed = terrain.grid.with_values(terrain.grid.values.copy()), slots
-        entries = np.where(
-            (slots >= 0) & np.isfinite(terrain.grid.values) & usable[slots], slots, -1
-        )
-        if entries.max() < 0:
-            raise Refusal(self._why_none(terrain.grid))
-        entries = terrain.grid.with_values(entries).values_under(depth)
-        entries[np.isnan(depth.values)] = -1
-        return MapIndex(
-            depth, entries, {name: table[: self._used] for name, table in tables.items()}
-        )
-
-    def _why_none(self, depth: Grid) -> str:
-        low_m, high_m = self._spec.trusted_depths_m
-        if ((depth.values >= low_m) & (depth.values <= high_m)).any():
-            return (
-                f"too little ground is surveyed for a patch of {self._spec.patch_cells} cells of "
-                f"{self._spec.resolution_m:g} m a side; survey more, or train on a finer grid"
-            )
-        return (
-            f"no surveyed ground lies between {low_m:g} and {high_m:g} m deep, where this model "
-            "applies; check --depth-unit, or train on this site"
-        )
-
-    def _carried_over(self, terrain: Terrain) -> tuple[Array, Array]:
-        """Each cell's row in the tables, or -1; and whether it has to be computed."""
-        grid, known = terrain.grid, np.isfinite(terrain.grid.values)
-        if self._indexed:
-            before, slots = self._indexed
-            if (offset := grid.offset_on(before)) and grid.contains(before):
-                was = before.window(*offset, grid.rows, grid.columns).values
-                changed = (was != grid.values) & (known | np.isfinite(was))
-                slots = (
-                    before.with_values(slots).window(*offset, grid.rows, grid.columns, -1).values
+            if index.usable.any() and not self._growing:
+                nothing = (
+                    np.empty(0),
+                    np.empty(0),
+                    np.empty((0, len(self._manifest.classes) + self._kinds)),
                 )
-                return slots, known & terrain.depending_on(changed)
-        self._tables, self._used = {}, 0
-        return np.full(known.shape, -1, np.int32), known
+                prior = Belief(index, *nothing).expected(query)
+                least, most = np.percentile(prior[np.isfinite(prior)], [1, 99.9])
+                # A flat map has no range to use, and its noise must not be stretched into one.
+                if most - least > 0.01 * (high - low):
+                    low, high = least, most
+            self._scale = (query, float(low), float(max(high, low + 1e-6)))
+        return self._scale[1:]
 
-    def _reserve(self, count: int) -> Array:
-        """New rows of the tables, which grow by a half at a time."""
-        first, self._used = self._used, self._used + count
-        if not self._tables or self._used > len(self._tables["usable"]):
-            larger = self._empty_tables(max(self._used, first * 3 // 2, 1))
-            for name, table in self._tables.items():
-                larger[name][:first] = table[:first]
-            self._tables = larger
-        return np.arange(first, self._used)
 
-    def _empty_tables(self, cells: int) -> dict[str, Array]:
-        probe = self._bundle.blank_inputs()
-        names = filter(self._bundle.offers, ("p_bathymetry", "expected_visual"))
-        widths = {name: self._bundle.compute(name, probe).shape[1] for name in names}
-        if (size := 4 * cells * sum(widths.values())) > MAX_INDEX_BYTES:
-            raise Refusal(
-                f"the index of {cells:,} cells would take {size / 2**30:.0f} GiB, over the limit "
-                f"of {MAX_INDEX_BYTES // 2**30}; crop the grid to the dive site"
-            )
-        tables = {name: np.zeros((cells, width), np.float32) for name, width in widths.items()}
-        return {
-            **tables,
-            "component_bathymetry": np.zeros(cells, np.int8),
-            "usable": np.zeros(cells, bool),
-        }
+def cost(percent: Grid) -> Grid:
+    """Int8 0..MAX_COST, lowest where the utility is highest; -1 for none."""
+    costs = (100 - percent.values.astype(np.int16)) * MAX_COST // 100
+    return replace(percent, values=np.where(percent.values < 0, -1, costs).astype(np.int8))

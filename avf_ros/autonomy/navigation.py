@@ -120,6 +120,14 @@ class Navigation:
             frame_id, point = self.map_frame, to_map @ point
         return Position(stamp_ns, frame_id, *point[:3].tolist())
 
+    def heading(self, stamp_ns: int) -> float | None:
+        """Of the vehicle in the map's frame, anticlockwise from east."""
+        try:
+            east, north = self.sensor_to_map(stamp_ns, self._body_id)[:2, 0]
+        except Refusal:
+            return None
+        return float(np.arctan2(north, east))
+
     def unrelated(self) -> Unrelated:
         """The error for a vehicle that cannot be placed in the map's frame."""
         cure = "publish the transform on /tf, or lay a raster in the pose's frame with --map-frame"

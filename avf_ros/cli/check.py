@@ -12,7 +12,7 @@ from avf_ros.sensing.conventions import Conventions
 from avf_ros.sensing.refusal import Refusal
 
 
-@options.with_conventions
+@options.with_settings
 def check(
     model: options.Model,
     bag: Annotated[Path | None, Argument(help="A bag; without one, the live topics.")] = None,

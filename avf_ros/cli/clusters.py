@@ -11,7 +11,7 @@ from avf_ros.sensing.conventions import GridConventions
 from avf_ros.sensing.refusal import Refusal
 
 
-@options.with_conventions
+@options.with_settings
 def clusters(
     model: options.Model,
     table: options.Table,

@@ -24,15 +24,37 @@ def demo(
     live: Annotated[bool, Option("--live", help="Play the dive to the real nodes.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Fly a simulated dive with the demo model, and look for kelp."""
+    """Fly a simulated dive with the demo model, and race the planner against a lawnmower."""
     from avf_ros.files.outputs import staged
     from avf_ros.simulation.world import simulate
 
     bundle = options.open_bundle(DEMO_MODEL, "auto")
-    with staged(out, options.REPLAY_FILES, overwrite) as folder, TemporaryDirectory() as world:
+    with (
+        staged(out, [*options.REPLAY_FILES, "tracks.png"], overwrite) as folder,
+        TemporaryDirectory() as world,
+    ):
         simulate(Path(world), DEMO_SEED, rows=0)
         (_fly_live if live else _replay)(bundle, Path(world), folder)
-    say(f"Open {out / 'report.html'}")
+        _race(bundle, folder / "tracks.png")
+    say(f"Open {out / 'report.html'} and {out / 'tracks.png'}")
+
+
+def _race(bundle: "Bundle", picture: Path) -> None:
+    import numpy as np
+
+    from avf_ros.reports.map_pictures import tracks_picture
+    from avf_ros.simulation.closed_loop import BUDGET_M, STRATEGIES, Vehicle, make_trial
+    from avf_ros.simulation.seabed import CLASSES, generate_terrain
+
+    trial = make_trial(generate_terrain(np.random.default_rng(DEMO_SEED)), DEMO_SEED)
+    habitat, tracks = CLASSES[trial.target], {}
+    say(f"Flying {BUDGET_M:,.0f} m in search of {habitat}, with the planner and as a lawnmower")
+    for name in ("avf_ros", "lawnmower"):
+        track = STRATEGIES[name](Vehicle(bundle, trial))
+        tracks[label := f"{name}: {trial.found(track)} cells of {habitat}"] = track
+        say(f"  {label}")
+    wanted = trial.truth.with_values(trial.truth.values == trial.target)
+    picture.write_bytes(tracks_picture(wanted, habitat, tracks))
 
 
 def _replay(bundle: "Bundle", world: Path, folder: Path) -> None:
@@ -40,7 +62,7 @@ def _replay(bundle: "Bundle", world: Path, folder: Path) -> None:
     from avf_ros.offline.replay import replay
     from avf_ros.simulation.seabed import CRS_NAME
 
-    query = options.parse_query(bundle, world / "query.jpg", None)
+    query = options.parse_query(bundle, options.QueryOptions([world / "query.jpg"]))
     chart = options.open_chart(bundle, Conventions(crs=CRS_NAME), None)
     with read_bag(world / "dive") as bag, progress_bar() as bar:
         replay(bundle, bag, chart, folder, query, progress=bar)
@@ -74,7 +96,9 @@ def _fly_live(bundle: "Bundle", world: Path, folder: Path) -> None:
         )
     depth = read_bathymetry(world / "bathymetry.tif").depth
     habitat, utility = grids.values()
-    dive = Dive(bundle, client.observations, depth, habitat, utility, "seabed like a photo of kelp")
+    dive = Dive(
+        bundle, list(client.observations), depth, habitat, utility, "seabed like a photo of kelp"
+    )
     write_observations(folder / "observations.csv", bundle.manifest.classes, dive.observations)
     write_report(folder / "report.html", dive)
 

@@ -9,7 +9,7 @@ from avf_ros.cli.terminal import progress_bar, say
 from avf_ros.sensing.conventions import Conventions
 
 
-@options.with_conventions
+@options.with_settings
 def extract(
     bag: options.Bag,
     out: options.OutFolder,

@@ -2,19 +2,19 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from avf_ros.sensing.conventions import Conventions, GridConventions
+from avf_ros.sensing.conventions import Conventions, GridConventions, setting
 from avf_ros.sensing.refusal import Refusal, blaming
 
 if TYPE_CHECKING:
     from avf_ros.autonomy.chart import Chart
-    from avf_ros.autonomy.map_index import Query
+    from avf_ros.autonomy.queries import Query
     from avf_ros.files.rasters import Raster
     from avf_ros.models.bundle import Bundle
 
@@ -26,8 +26,6 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results of a
 RASTER = "The seabed: GeoTIFF, BAG, ESRI ASCII, NetCDF or XYZ."
 Bathymetry = Annotated[Path | None, Option(help=RASTER)]
 Device = Annotated[str, Option(help="auto, tensorrt, cuda or cpu.")]
-QueryImage = Annotated[Path | None, Option(help="Where does the seabed look like this photo?")]
-QueryClass = Annotated[str | None, Option(help="Where is this class likely?")]
 Namespace = Annotated[str, Option(help="The ROS namespace of the nodes.")]
 Topics = Annotated[
     list[str] | None,
@@ -40,25 +38,43 @@ MAP_FILES = ("habitat.tif", "probabilities.tif", "clusters.tif", "utility.tif")
 REPLAY_FILES = (*MAP_FILES, "observations.csv", "bag", "report.html")
 
 
-def with_conventions(command: Callable[..., None]) -> Callable[..., None]:
-    """Offers each field of the command's argument `conventions` as an option of its own."""
+_PANELS = {
+    "asked": "The query",
+    "limits": "Limits, in metres",
+    "conventions": "What the inputs leave unsaid",
+}
+
+
+@dataclass(frozen=True)
+class QueryOptions:
+    query_image: list[Path] | None = setting(
+        None, "Where does the seabed look like this? Repeatable"
+    )
+    query_sound: Path | None = setting(None, "Where does it sound like this?")
+    query_class: str | None = setting(None, "Where is this class likely?")
+    explore: bool = setting(False, "Where would a look teach the most?")
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Offers each field of the command's keyword-only dataclasses as an option of its own."""
     parameters = dict(inspect.signature(command).parameters)
-    kind = parameters.pop("conventions").annotation
-    for each in fields(kind):
-        option = Option(
-            help=f"{each.metadata['help']}.", rich_help_panel="What the inputs leave unsaid"
-        )
-        parameters[each.name] = inspect.Parameter(
-            each.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=each.default,
-            annotation=Annotated[each.type, option],
-        )
+    kinds = {name: parameters.pop(name).annotation for name in _PANELS if name in parameters}
+    for name, kind in kinds.items():
+        for each in fields(kind):
+            flag = "--" + each.name.removesuffix("_m").replace("_", "-")
+            option = Option(flag, help=each.metadata["help"], rich_help_panel=_PANELS[name])
+            parameters[each.name] = inspect.Parameter(
+                each.name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=each.default,
+                annotation=Annotated[each.type, option],
+            )
 
     @wraps(command)
     def offered(**given: Any) -> None:
-        conventions = kind(**{each.name: given.pop(each.name) for each in fields(kind)})
-        command(conventions=conventions, **given)
+        for name, kind in kinds.items():
+            given[name] = kind(**{each.name: given.pop(each.name) for each in fields(kind)})
+        command(**given)
 
     vars(offered)["__signature__"] = inspect.Signature(list(parameters.values()))
     offered.__annotations__ = {name: each.annotation for name, each in parameters.items()}
@@ -101,12 +117,12 @@ def open_bundle(model: Path, device: str, threads: int = 0) -> "Bundle":
     return bundle
 
 
-def parse_query(bundle: "Bundle", image: Path | None, class_name: str | None) -> "Query | None":
-    from avf_ros.autonomy.mapper import Mapper
-    from avf_ros.files.photos import read_photo
+def parse_query(bundle: "Bundle", asked: QueryOptions) -> "Query | None":
+    from avf_ros.autonomy.queries import make_query
+    from avf_ros.files.queries import read_query
 
-    if not (image or class_name):
+    if not any(vars(asked).values()):
         return None
-    mapper, photo = Mapper(bundle), read_photo(image) if image else None
-    with blaming(image or bundle.folder):
-        return mapper.query(photo, class_name or "")
+    photos, sound = read_query(asked.query_image or (), asked.query_sound, bundle.manifest.audio)
+    with blaming(", ".join(map(str, asked.query_image or [asked.query_sound or bundle.folder]))):
+        return make_query(bundle, photos, sound, asked.query_class or "", explore=asked.explore)

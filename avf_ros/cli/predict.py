@@ -10,7 +10,7 @@ from avf_ros.cli.terminal import progress_bar, say
 from avf_ros.sensing.conventions import GridConventions
 
 
-@options.with_conventions
+@options.with_settings
 def predict(
     model: options.Model,
     table: options.Table,

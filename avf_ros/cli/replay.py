@@ -5,18 +5,17 @@ from avf_ros.cli.terminal import progress_bar, say
 from avf_ros.sensing.conventions import Conventions
 
 
-@options.with_conventions
+@options.with_settings
 def replay(
     model: options.Model,
     bag: options.Bag,
     out: options.OutFolder,
-    query_image: options.QueryImage = None,
-    query_class: options.QueryClass = None,
     bathymetry: options.Bathymetry = None,
     topics: options.Topics = None,
     device: options.Device = "auto",
     overwrite: options.Overwrite = False,
     *,
+    asked: options.QueryOptions,
     conventions: Conventions,
 ) -> None:
     """Run the classifier and the mapper over a bag, without ROS."""
@@ -26,7 +25,7 @@ def replay(
     from avf_ros.offline import replay as offline
 
     bundle = options.open_bundle(model, device)
-    query = options.parse_query(bundle, query_image, query_class)
+    query = options.parse_query(bundle, asked)
     raster = options.open_raster(bathymetry, conventions)
     chart = options.open_chart(bundle, conventions, raster)
     wanted = inputs_for(bundle.manifest.sensors, has_raster=raster is not None)

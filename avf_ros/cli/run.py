@@ -12,39 +12,37 @@ from avf_ros.sensing.conventions import Conventions
 from avf_ros.sensing.refusal import Refusal
 
 
-@options.with_conventions
+@options.with_settings
 def run(
     model: options.Model,
     bathymetry: options.Bathymetry = None,
-    query_image: options.QueryImage = None,
-    query_class: options.QueryClass = None,
     device: Annotated[str | None, Option(help="auto, tensorrt, cuda or cpu.")] = None,
     topics: options.Topics = None,
     namespace: options.Namespace = "",
     params: Annotated[Path | None, Option(help="A ROS parameter file.")] = None,
     *,
+    asked: options.QueryOptions,
     conventions: Conventions,
 ) -> None:
-    """Start the classifier and the mapper, until Ctrl-C."""
+    """Start the classifier, the mapper and the planner, until Ctrl-C."""
     from avf_ros.nodes.interfaces import SET_QUERY, ros_type
     from avf_ros.nodes.processes import running_nodes
 
-    # What both nodes would refuse is refused here, once.
+    # What the nodes would refuse is refused here, once.
     ros_type(SET_QUERY)
     bundle = options.open_bundle(model, device or "auto")
-    options.parse_query(bundle, query_image, query_class)
+    options.parse_query(bundle, asked)
     if not params:  # which may settle what is in doubt
         options.open_chart(bundle, conventions, options.open_raster(bathymetry, conventions))
     if params and not params.is_file():
         raise Refusal(f"{params}: no such file; check the path")
-    names = ["classifier", "mapper"] if bundle.manifest.bathymetry else ["classifier"]
+    names = ["classifier", "mapper", "planner"] if bundle.manifest.bathymetry else ["classifier"]
     del bundle
     parameters = {
         "model": model,
         "device": device,
         "bathymetry": bathymetry,
-        "query_image": query_image,
-        "query_class": query_class,
+        **{name: value for name, value in asdict(asked).items() if value},
         **dict(asdict(conventions).items() - asdict(Conventions()).items()),
     }
     with running_nodes(names, parameters, namespace, options.parse_topics(topics), params) as nodes:

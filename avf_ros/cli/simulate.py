@@ -15,7 +15,7 @@ _FILES = (
 )
 
 
-@options.with_conventions
+@options.with_settings
 def simulate(
     out: options.OutFolder,
     bathymetry: options.Bathymetry = None,

@@ -19,7 +19,7 @@ _ENCODERS = "A timm model's name or folder, caffenet or scspm."
 _READOUTS = "For mixrbm: hidden, responsibilities or component."
 
 
-@options.with_conventions
+@options.with_settings
 def train(
     table: options.Table,
     out: Annotated[Path, Option(help="A new folder for the model bundle.")],
@@ -34,6 +34,7 @@ def train(
     solver: Annotated[str | None, Option(help="For mkl: lp, average or spg.")] = None,
     norm: Annotated[float | None, Option(help="For mkl: p, from 1 up.")] = None,
     readout: Annotated[str | None, Option(help=_READOUTS)] = None,
+    queries: Annotated[str | None, Option(help="learned, or published: Rao's.")] = None,
     components: Annotated[int | None, Option(help="Fix the number of RBMs.")] = None,
     hidden: Annotated[int | None, Option(help="Hidden units in each RBM.")] = None,
     features: Annotated[int | None, Option(help="The width of each mid layer.")] = None,
@@ -57,6 +58,7 @@ def train(
         "kernel.solver": solver,
         "kernel.p": norm,
         "mixrbm.readout": readout,
+        "mixrbm.queries": queries,
         "mixrbm.components": components,
         "mixrbm.hidden": hidden,
         "mixrbm.features": features,

@@ -24,13 +24,27 @@ def _is_formula(cell: object) -> bool:
 
 
 def _answer_header(classes: Sequence[str]) -> list[str]:
-    return ["label", "unknown", *(f"p_{name}" for name in classes), "sensors", "component"]
+    return [
+        "label",
+        "unknown",
+        *(f"p_{name}" for name in classes),
+        "sensors",
+        "component",
+        "novelty",
+    ]
 
 
 def _answer_cells(answer: Observation) -> list[object]:
     probabilities = (round(float(p), 6) for p in answer.probabilities)
     sensors = " ".join(answer.sensors)
-    return [answer.label, int(answer.unknown), *probabilities, sensors, answer.component]
+    return [
+        answer.label,
+        int(answer.unknown),
+        *probabilities,
+        sensors,
+        answer.component,
+        round(answer.novelty, 3),
+    ]
 
 
 def write_predictions(

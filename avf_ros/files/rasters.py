@@ -51,17 +51,37 @@ def read_bathymetry(path: Path, conventions: GridConventions | None = None) -> R
     with blaming(path), rasterio.Env():
         stored = read_stored(path, conventions.layer)
         crs = _horizontal_system(stored, conventions.raster_crs)
-        system, cell_m, is_true = _ground_scale(stored, crs)
-        depths = _depths(stored, crs, cell_m, conventions)
-        step_x, skew_x, left, skew_y, step_y, first_y = stored.transform[:6]
-        # Sides count as equal while the difference adds up to under half a cell.
-        square = isclose(step_x, abs(step_y), rel_tol=0.5 / len(depths)) and not (skew_x or skew_y)
-        if not (square and is_true):
-            cells = Cells(crs.to_wkt() if crs else "", stored.transform, np.isfinite(depths))
-            return Raster(_reprojected(depths, cells, system, cell_m), str(path), cells)
+        depths = _depths(stored, crs, _ground_scale(stored, crs)[1], conventions)
+        # A linear kernel would smooth some rows more than others, and smooth ground reads as sand.
+        depth, cells = _on_square_cells(depths, stored, crs, Resampling.cubic)
+    return Raster(depth, str(path), cells)
+
+
+def read_utility(path: Path) -> tuple[Grid, str]:
+    """The first band, and the file's own reference system."""
+    with blaming(path), rasterio.Env():
+        stored = read_stored(path, "1")
+        if not np.isfinite(stored.values).any():
+            raise Refusal("it holds no utility; map with a query")
+        crs = _horizontal_system(stored, "")
+        grid, cells = _on_square_cells(stored.values, stored, crs, Resampling.nearest)
+    return grid, cells.system if cells else grid.system
+
+
+def _on_square_cells(
+    values: Array, stored: Stored, crs: CRS | None, resampling: Resampling
+) -> tuple[Grid, Cells | None]:
+    """And the file's cells, if they are others."""
+    system, cell_m, is_true = _ground_scale(stored, crs)
+    step_x, skew_x, left, skew_y, step_y, first_y = stored.transform[:6]
+    # Sides count as equal while the difference adds up to under half a cell.
+    square = isclose(step_x, abs(step_y), rel_tol=0.5 / len(values)) and not (skew_x or skew_y)
+    if not (square and is_true):
+        cells = Cells(crs.to_wkt() if crs else "", stored.transform, np.isfinite(values))
+        return _reprojected(values, cells, system, cell_m, resampling), cells
     if step_y < 0:
-        depths, first_y = depths[::-1].copy(), first_y + len(depths) * step_y
-    return Raster(Grid(depths, left, first_y, step_x, system=system), str(path))
+        values, first_y = values[::-1].copy(), first_y + len(values) * step_y
+    return Grid(values, left, first_y, step_x, system=system), None
 
 
 def _horizontal_system(stored: Stored, given: str) -> CRS | None:
@@ -137,7 +157,9 @@ def _too_large_for_metres(values: Array, cell_m: float) -> bool:
     return bool(np.median(steps) > 1 + steepest * cell_m)
 
 
-def _reprojected(depths: Array, cells: Cells, system: str, cell_m: float) -> Grid:
+def _reprojected(
+    depths: Array, cells: Cells, system: str, cell_m: float, resampling: Resampling
+) -> Grid:
     rows, columns = depths.shape
     x, y = _corners(cells.transform, depths.shape)
     systems = {"src_crs": cells.system or UNKNOWN_SYSTEM, "dst_crs": system or UNKNOWN_SYSTEM}
@@ -148,7 +170,6 @@ def _reprojected(depths: Array, cells: Cells, system: str, cell_m: float) -> Gri
     check_cell_count(height, width)
     level = np.nanmin(depths)
     target = np.full((height, width), np.nan, np.float32)
-    # A linear kernel would smooth some rows more than others, and smooth ground reads as sand.
     reproject(
         depths - level,
         target,
@@ -157,7 +178,7 @@ def _reprojected(depths: Array, cells: Cells, system: str, cell_m: float) -> Gri
         dst_transform=transform,
         src_nodata=np.nan,
         dst_nodata=np.nan,
-        resampling=Resampling.cubic,
+        resampling=resampling,
     )
     target = np.clip(target[::-1] + level, level, np.nanmax(depths))
     return Grid(target, transform.c, transform.f - height * cell_m, cell_m, system=system)

@@ -9,7 +9,7 @@ import soundfile
 
 from avf_ros.sensing.records import Array, Sound
 from avf_ros.sensing.refusal import Refusal, blaming
-from avf_ros.sensing.spectrogram import SpectrogramSpec, clip_spectrogram, make_sound
+from avf_ros.sensing.spectrogram import SpectrogramSpec, make_sound, sound_levels
 
 
 @contextmanager
@@ -64,5 +64,4 @@ def read_spectrogram(path: Path, spec: SpectrogramSpec, lengths: int) -> Array:
     else:
         sound = read_sound(path, lengths * spec.length_s)
     with blaming(path):
-        spec.check_rate(sound.rate_hz)
-    return clip_spectrogram(sound, spec)
+        return sound_levels(sound, spec)

@@ -26,6 +26,9 @@ def encode_observation(make: Make, observation: Observation) -> Message:
         sensors=list(observation.sensors),
         unknown=bool(observation.unknown),
         component=observation.component,
+        novelty=observation.novelty,
+        kinds=np.array(observation.kinds, np.float32),
+        likeness=np.array(observation.likeness, np.float32),
     )
 
 
@@ -41,6 +44,9 @@ def decode_observation(message: Message) -> Observation:
         tuple(message.sensors),
         bool(message.unknown),
         int(message.component),
+        novelty=float(message.novelty),
+        kinds=tuple(message.kinds.tolist()),
+        likeness=tuple(message.likeness.tolist()),
     )
 
 

@@ -1,6 +1,6 @@
 """The vehicle's pose in each message that carries one, and tf."""
 
-from math import isfinite, nan
+from math import cos, isfinite, nan, sin
 
 import numpy as np
 
@@ -77,10 +77,13 @@ def encode_point(make: Make, x_m: float, y_m: float, z_m: float) -> Message:
     return make("geometry_msgs/msg/Point", x=float(x_m), y=float(y_m), z=float(z_m))
 
 
-def encode_pose(make: Make, x_m: float, y_m: float, z_m: float = 0.0) -> Message:
-    """A pose with no rotation."""
+def encode_pose(
+    make: Make, x_m: float, y_m: float, z_m: float = 0.0, heading_rad: float = 0.0
+) -> Message:
+    """A level pose."""
+    z, w = sin(heading_rad / 2), cos(heading_rad / 2)
     return make(
         "geometry_msgs/msg/Pose",
         position=encode_point(make, x_m, y_m, z_m),
-        orientation=make("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0),
+        orientation=make("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=z, w=w),
     )

@@ -37,7 +37,10 @@ def component_output(sensors: Sequence[str]) -> str:
 class Bundle:
     """Opens a bundle's folder, checks every graph against its hash, and loads it on `device`."""
 
-    def __init__(self, folder: Path, device: str = "auto", threads: int = 0) -> None:
+    def __init__(
+        self, folder: Path, device: str = "auto", threads: int = 0, load: bool = True
+    ) -> None:
+        """Without `load`, only the manifest is read."""
         self.folder = folder
         self._threads = threads or os.cpu_count() or 1
         self.manifest = read_manifest(folder)
@@ -50,12 +53,16 @@ class Bundle:
                 1 if name == "bathymetry" else threads,
             )
             for name, sha256 in self.manifest.graphs.items()
+            if load
         ]
-        self.device = "+".join(sorted({graph.device for graph in graphs}))
+        self.device = "+".join(sorted({graph.device for graph in graphs})) or "cpu"
         self._makers = {output: graph for graph in graphs for output in graph.outputs}
 
     def offers(self, name: str) -> bool:
         return name in self._makers
+
+    def width(self, name: str) -> int:
+        return int(self.compute(name, self.blank_inputs()).shape[1])
 
     def compute(self, name: str, values: Values) -> Array:
         """The value `name`. Runs only the graphs whose outputs `values` lacks, and adds those."""

@@ -19,6 +19,7 @@ from avf_ros.sensing.refusal import Refusal
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ANSWERS = QoSProfile(depth=100)
+PLAN_SURVEY = "avf_ros/srv/PlanSurvey"
 SET_QUERY = "avf_ros/srv/SetQuery"
 
 

@@ -1,4 +1,4 @@
-"""What the classifier and mapper nodes share: the lifecycle, the inputs and the diagnostics."""
+"""What the nodes share: the lifecycle, the inputs and the diagnostics."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -38,6 +38,8 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 class ModelNode(LifecycleNode, Generic[Kind]):
     """Configure loads and warms up the model. Activate subscribes and starts the worker."""
+
+    runs_graphs = True
 
     def __init__(self, name: str, kind: type[Kind]) -> None:
         super().__init__(name)
@@ -87,6 +89,31 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         self.until_cleanup.callback(self.destroy_publisher, publisher)
         return publisher.publish
 
+    def listen(
+        self, type_name: str, topic: str, qos: QoSProfile, hear: Callable[[Message], None]
+    ) -> None:
+        """To another of our nodes, until cleanup. `hear` runs on the executor."""
+        subscription = self.create_subscription(ros_type(type_name), topic, hear, qos)
+        self.until_cleanup.callback(self.destroy_subscription, subscription)
+
+    def serve(self, type_name: str, name: str, answer: Callable[[Message, Message], None]) -> None:
+        """Until cleanup. `answer` fills in the response, or raises `Refusal`."""
+
+        def respond(request: Message, response: Message) -> Message:
+            try:
+                answer(request, response)
+                response.accepted = True
+            except Exception as error:  # one bad request must not end a dive
+                response.message = _cause(error)
+            return response
+
+        service = self.create_service(ros_type(type_name), name, respond)
+        self.until_cleanup.callback(self.destroy_service, service)
+
+    @property
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
     def forget_at_cleanup(self, *names: str) -> None:
         """Drop these attributes at cleanup, so that the model and the map are freed."""
         for name in names:
@@ -95,14 +122,16 @@ class ModelNode(LifecycleNode, Generic[Kind]):
     def on_configure(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         try:
             parameters = read_parameters(self, self._kind)
-            bundle = Bundle(Path(parameters.model), parameters.device, parameters.threads)
+            bundle = Bundle(
+                Path(parameters.model), parameters.device, parameters.threads, self.runs_graphs
+            )
             bundle.warm_up()
             self.chart = _open_chart(parameters, bundle)
             self.forget_at_cleanup("chart")
             self.has_raster = self.chart.version > 0
             self.configure(bundle, parameters)
         except Exception as error:  # rclpy would swallow it
-            self._refusal = in_parameters(str(error) if isinstance(error, Refusal) else repr(error))
+            self._refusal = _cause(error)
             self.get_logger().error(self._refusal)
             self.until_cleanup.close()
             return FAILURE
@@ -197,6 +226,10 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+
+def _cause(error: Exception) -> str:
+    return in_parameters(str(error)) if isinstance(error, Refusal) else repr(error)
 
 
 def _open_chart(parameters: Parameters, bundle: Bundle) -> Chart:

@@ -31,21 +31,34 @@ class ClassifierParameters(Parameters):
 
 
 @dataclass(frozen=True)
-class MapperParameters(Parameters):
+class SwathParameters(Parameters):
+    swath_m: float = setting(1.0, "The width of seabed that a pass sees; at least a cell is taken")
+
+
+@dataclass(frozen=True)
+class PlannerParameters(SwathParameters):
+    replan_period_s: float = setting(10.0, "The least time between plans as the map learns")
+
+
+@dataclass(frozen=True)
+class MapperParameters(SwathParameters):
     threads: int = field(default=0, metadata=Parameters.__dataclass_fields__["threads"].metadata)
-    query_image: str = setting("", "A photo file: the first query")
+    query_image: str = setting("", "A photo file, or a list of them: the first query")
+    query_sound: str = setting("", "A sound file: the first query")
     query_class: str = setting("", "A class name: the first query")
+    explore: bool = setting(False, "Start with the query for where a look teaches the most")
 
 
 Kind = TypeVar("Kind", bound=Parameters)
 
-_TEXT_OR_NUMBERS = ("layer", "crs", "raster_crs", "datum")  # as in 2, 32750 or [-33.59, 115.21]
+# As in 2, 32750, [-33.59, 115.21] or [a.jpg, b.jpg]. Each becomes text, with an item on each line.
+_LOOSE_TEXT = ("layer", "crs", "raster_crs", "datum", "query_image")
 
 
 def declare_parameters(node: Node, kind: type[Parameters]) -> None:
     for parameter in fields(kind):
-        # People type 2 for 2.0, so the type of a number of seconds is checked as it is read.
-        loose = parameter.type is float or parameter.name in _TEXT_OR_NUMBERS
+        # People type 2 for 2.0, so the type of a number is checked as it is read.
+        loose = parameter.type is float or parameter.name in _LOOSE_TEXT
         descriptor = ParameterDescriptor(
             description=parameter.metadata["help"], dynamic_typing=loose
         )
@@ -62,9 +75,9 @@ def read_parameters(node: Node, kind: type[Kind]) -> Kind:
     for parameter in fields(kind):
         value = values[parameter.name]
         if parameter.type is float and not (type(value) in (int, float) and 0 < value <= 3600):
-            raise Refusal(f"the parameter {parameter.name} is {value!r}; give 0 < seconds <= 3600")
-    for name in _TEXT_OR_NUMBERS:
-        values[name] = ",".join(map(str, np.ravel(values[name]).tolist()))
+            raise Refusal(f"the parameter {parameter.name} is {value!r}; give over 0, up to 3600")
+    for name in _LOOSE_TEXT:
+        values[name] = "\n".join(map(str, np.ravel(values[name]).tolist()))
     if not values["model"]:
         raise Refusal("the parameter model is empty; give the folder that `avf train` wrote")
     if values["threads"] < 0:

@@ -21,7 +21,7 @@ def running_nodes(
     topics: Mapping[str, str] | None = None,
     parameter_file: Path | None = None,
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
-    """Run `classifier`, `mapper` or both until the block ends. None leaves a parameter unset."""
+    """Run the named nodes until the block ends. None leaves a parameter unset."""
     namespace = "/" + ros_name(namespace).lstrip("/")
     given = {"ros__parameters": {k: v for k, v in parameters.items() if v is not None}}
     with ExitStack() as stack:

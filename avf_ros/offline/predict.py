@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from avf_ros.autonomy.evidence import audio_evidence, image_evidence, terrain_evidence, weigh
+from avf_ros.autonomy.evidence import (
+    Evidence,
+    audio_evidence,
+    image_evidence,
+    terrain_evidence,
+    usable,
+    weigh,
+)
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.files.sounds import read_spectrogram
@@ -27,7 +34,7 @@ def predict(
 ) -> list[Observation]:
     """One answer for each row, from those of `sensors` that it has; by default, from all."""
     return [
-        Observation(0, "", None, bundle.manifest.classes, *weigh(bundle, evidence))
+        weigh(bundle, evidence)
         for evidence in row_evidence(bundle, table, raster, sensors, progress)
     ]
 
@@ -48,12 +55,12 @@ def row_evidence(
         patches = row_patches(table, raster, manifest.bathymetry)
 
     @lru_cache(maxsize=256)
-    def see(path: Path) -> Values | None:
+    def see(path: Path) -> Evidence:
         assert manifest.image
         return image_evidence(bundle, prepare_image(read_photo(path), manifest.image))
 
     @lru_cache(maxsize=256)
-    def hear(path: Path) -> Values | None:
+    def hear(path: Path) -> Evidence:
         spec = manifest.audio
         assert spec
         return audio_evidence(bundle, middle_window(read_spectrogram(path, spec, 1), spec))
@@ -61,11 +68,11 @@ def row_evidence(
     for number, row in enumerate(table.rows):
         with blaming(table.place_of(row)):
             evidence = {
-                "image": see(row.image) if row.image and "image" in sensors else None,
-                "audio": hear(row.audio) if row.audio and "audio" in sensors else None,
-                "bathymetry": terrain_evidence(patches, number) if patches else None,
+                "image": see(row.image) if row.image and "image" in sensors else "",
+                "audio": hear(row.audio) if row.audio and "audio" in sensors else "",
+                "bathymetry": terrain_evidence(patches, number) if patches else "",
             }
-        yield {sensor: values for sensor, values in evidence.items() if values}
+        yield usable(evidence)
         progress("Classifying rows", number + 1, len(table.rows))
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from avf_ros.autonomy.chart import Chart
 from avf_ros.autonomy.classifier import Classifier
-from avf_ros.autonomy.map_index import Query, utility_percent
-from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.mapper import Mapper, cost
+from avf_ros.autonomy.queries import Query
 from avf_ros.files.answers import write_observations
 from avf_ros.files.bag_writer import write_bag
 from avf_ros.files.bags import BagReader
@@ -67,14 +67,26 @@ def replay(
         _log.warning("%s: %s", bag.path, problem)
     dive = Dive(bundle, answers, None, problems=problems)
     if depth:
+        mapper = Mapper(bundle, system=system)
         with blaming(raster.name if raster else bag.path):
-            index = Mapper(bundle).index(replace(depth, system=depth.system or system), progress)
-        utility = index.utility(query) if query else None
-        write_maps(folder, index, bundle.manifest, utility, raster.stored if raster else None)
-        index = index.in_system(system)
-        dive.depth, dive.habitat, dive.clusters = index.depth, index.habitat(), index.clusters()
+            mapper.set_depth(
+                replace(depth, system=depth.system or system), progress, chart.is_growing
+            )
+        if problem := mapper.indexer.problem:
+            problems.append(problem)
+            _log.warning("%s: %s", raster.name if raster else bag.path, problem)
+        for answer in answers:
+            mapper.learn(answer)
+        write_maps(folder, mapper, bundle.manifest, query, raster.stored if raster else None)
+        mapper.show_in_system()
+        belief = mapper.belief
+        dive.depth, dive.habitat, dive.clusters = (
+            belief.index.depth,
+            belief.habitat(),
+            belief.index.clusters(),
+        )
         if query:
-            dive.query, dive.utility = query.description, utility_percent(index.utility(query))
+            dive.query, dive.utility = query.description, mapper.percent(query)
     write_observations(folder / "observations.csv", bundle.manifest.classes, answers, chart.degrees)
     _record(folder / "bag", dive)
     write_report(folder / "report.html", dive)
@@ -87,7 +99,9 @@ def _record(path: Path, dive: Dive) -> None:
     with write_bag(path) as bag:
         legend = encode_legend(make, dive.bundle.manifest.classes)
         bag.write("/habitat_legend", start_ns, legend, latched=True)
-        for topic, grid in (("/habitat_grid", dive.habitat), ("/utility_grid", dive.utility)):
+        costs = dive.utility and cost(dive.utility)
+        grids = {"/habitat_grid": dive.habitat, "/utility_grid": dive.utility, "/cost_grid": costs}
+        for topic, grid in grids.items():
             if grid:
                 bag.write(
                     topic, start_ns, encode_occupancy_grid(make, grid, start_ns), latched=True

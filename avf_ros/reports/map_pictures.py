@@ -1,6 +1,6 @@
 """Maps as PNG pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -55,6 +55,17 @@ def utility_picture(percent: Grid) -> bytes:
     figure, axes = _figure()
     image = _show(axes, percent, np.ma.masked_less(_thinned(percent), 0), "viridis", 0, 100)
     figure.colorbar(image, label="Utility")
+    return png(figure)
+
+
+def tracks_picture(wanted: Grid, name: str, tracks: Mapping[str, Array]) -> bytes:
+    """Tracks of complex points, over the cells of one habitat."""
+    figure, axes = _figure()
+    _show(axes, wanted, wanted.values, ListedColormap(["#f1ede4", "#9ccfb8"]), 0, 1)
+    for (label, track), colour in zip(tracks.items(), ("#D55E00", "#0072B2"), strict=True):
+        axes.plot(track.real, track.imag, color=colour, linewidth=1.2, label=label)
+    axes.set_title(f"Looking for {name} (green), in simulation")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return png(figure)
 
 

@@ -118,6 +118,13 @@ class Grid:
             max(other.x_max_m - self.x_max_m, other.y_max_m - self.y_max_m) < near_m
         )
 
+    def pooled(self, block: int) -> "Grid":
+        """The means of squares of `block` cells, with zeros past the far edges."""
+        rows, columns = -(-self.rows // block), -(-self.columns // block)
+        whole = self.window(0, 0, rows * block, columns * block, 0).values
+        means = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+        return replace(self, values=means, resolution_m=block * self.resolution_m)
+
     def resampled(self, resolution_m: float) -> "Grid":
         """The same ground at another spacing, from the same corner, and a little past its edges."""
         return self.aligned_with(replace(self, resolution_m=resolution_m), min_known=1e-3)

@@ -1,5 +1,6 @@
 """Photographs, from encoded bytes to the pixels that a model sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,9 @@ MIN_CONTRAST = 1.0  # standard deviation in grey levels; real sand is well above
 class ImageSpec:
     size_px: int
     encoder: str
+    min_brightness: float = 0.0
+    min_detail: float = 0.0
+    max_saturated: float = 1.0
 
 
 def decode_photo(encoded: Array) -> Array:
@@ -73,3 +77,31 @@ def prepare_image(rgb: Array, spec: ImageSpec) -> Array:
 def is_blank(pixels: Array) -> bool:
     """Whether a frame is one flat colour, as when the strobe fails or the sensor saturates."""
     return bool(np.max(cv2.meanStdDev(pixels)[1]) < MIN_CONTRAST)
+
+
+def frame_quality(pixels: Array) -> tuple[float, float, float]:
+    """Of a prepared frame: its brightness, its detail in grey levels, and its saturated share."""
+    small = cv2.resize(pixels, (64, 64), interpolation=cv2.INTER_AREA)
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = cv2.meanStdDev(grey - cv2.GaussianBlur(grey, (0, 0), 3))[1]
+    dim = cv2.countNonZero(cv2.inRange(small, (0, 0, 0), (249, 249, 249)))
+    return cv2.mean(grey)[0], float(detail[0, 0]), 1 - dim / grey.size
+
+
+def frame_fault(pixels: Array, spec: ImageSpec) -> str:
+    """Why a prepared frame shows nothing that the model can use; empty if it does."""
+    brightness, detail, saturated = frame_quality(pixels)
+    faults = {
+        "the frame is too dark": brightness < spec.min_brightness,
+        "the frame is blown out": saturated > spec.max_saturated,
+        "the frame is blank": is_blank(pixels),
+        "the frame is turbid, or out of focus": detail < spec.min_detail,
+    }
+    return next((fault for fault, found in faults.items() if found), "")
+
+
+def with_limits(spec: ImageSpec, photos: Sequence[Array]) -> ImageSpec:
+    """A frame may be somewhat worse than the worst hundredth of the training photos."""
+    low, high = np.percentile([frame_quality(photo) for photo in photos], [1, 99], axis=0).tolist()
+    limits = (0.4 * low[0], 0.75 * low[1], max(0.5, high[2] + 0.2))
+    return ImageSpec(spec.size_px, spec.encoder, *(round(limit, 3) for limit in limits))

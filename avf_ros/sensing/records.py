@@ -114,6 +114,12 @@ class Observation:
     """The MixRBM's most responsible component: a cluster that needs no label."""
     set_aside: tuple[tuple[str, str], ...] = ()
     """Each input that this answer went without, and why."""
+    novelty: float = 0.0
+    """Over 1 is unlike the training data, and flags the answer."""
+    kinds: tuple[float, ...] = ()
+    """The probability of each kind of seabed, from the frame alone; for the map to learn from."""
+    likeness: tuple[float, ...] = ()
+    """Of the frame to each kind: the vector of a query by this view."""
 
     @property
     def label(self) -> str:

@@ -6,7 +6,13 @@ import numpy as np
 
 from avf_ros.sensing.continuity import Continuity
 from avf_ros.sensing.records import NS_PER_S, Array, Sound
-from avf_ros.sensing.spectrogram import SpectrogramSpec, spectrogram_columns
+from avf_ros.sensing.spectrogram import (
+    FLOOR_DB,
+    MAX_CLIPPED,
+    SpectrogramSpec,
+    clipped_share,
+    spectrogram_columns,
+)
 
 WINDOWS_PER_LENGTH = 8  # how often a new window is offered, and so how often the network runs
 HISTORY_NS = 30 * NS_PER_S
@@ -32,6 +38,7 @@ class SoundHistory:
         self._samples_dropped = 0
         self._samples_seen = 0
         self._columns_done = 0
+        self._clipped: deque[float] = deque(maxlen=WINDOWS_PER_LENGTH)
         self._levels = np.empty((self._spec.bands, 0), np.float32)
 
     def add(self, sound: Sound) -> None:
@@ -47,12 +54,16 @@ class SoundHistory:
             starts = spec.column_starts(sound.rate_hz, self._columns_done, next_end[0])
             samples = np.concatenate(self._chunks) if len(self._chunks) > 1 else self._chunks[0]
             new = spectrogram_columns(samples, starts - self._samples_dropped, sound.rate_hz, spec)
+            used = samples[starts[0] - self._samples_dropped : next_end[0] - self._samples_dropped]
+            self._clipped.append(clipped_share(used))
             self._chunks = [samples[starts[-1] - self._samples_dropped :]]
             self._samples_dropped = int(starts[-1])
             self._columns_done += len(starts)
             self._levels = np.concatenate([self._levels, new], axis=1)[:, -spec.columns :]
             if self._levels.shape[1] == spec.columns:
-                self._windows.append((next_end[1], self._levels))
+                clipped = sum(self._clipped) > MAX_CLIPPED * len(self._clipped)
+                levels = np.full_like(self._levels, FLOOR_DB) if clipped else self._levels
+                self._windows.append((next_end[1], levels))
         while self._windows and self._windows[0][0] < sound.stamp_ns - HISTORY_NS:
             self._windows.popleft()
 

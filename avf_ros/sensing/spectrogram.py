@@ -11,6 +11,7 @@ from avf_ros.sensing.refusal import Refusal
 
 MIN_RATE_HZ = 100
 MAX_RATE_HZ = 1_000_000
+MAX_CLIPPED = 0.05  # a pure tone has 2% of its samples at its peak
 FLOOR_DB = -160.0  # of full scale per hertz; below the noise of any recorder
 
 
@@ -116,11 +117,25 @@ def clip_spectrogram(sound: Sound, spec: SpectrogramSpec) -> Array:
     return levels[:, np.arange(max(len(starts), spec.columns)) % len(starts)]
 
 
+def sound_levels(sound: Sound, spec: SpectrogramSpec) -> Array:
+    """`clip_spectrogram` for a model: too low a rate is refused, and clipping is silence."""
+    spec.check_rate(sound.rate_hz)
+    levels = clip_spectrogram(sound, spec)
+    return np.full_like(levels, FLOOR_DB) if clipped_share(sound.samples) > MAX_CLIPPED else levels
+
+
+def clipped_share(samples: Array) -> float:
+    """Of the samples that sit at the peak. Faint sound has few values, so it does not count."""
+    sizes = np.abs(samples)
+    peak = sizes.max()
+    return float(np.count_nonzero(sizes >= 0.9995 * peak) / len(sizes)) if peak > 0.1 else 0.0
+
+
 def middle_window(levels: Array, spec: SpectrogramSpec) -> Array:
     first = (levels.shape[1] - spec.columns) // 2
     return levels[:, first : first + spec.columns]
 
 
 def is_dead(levels: Array) -> bool:
-    """Whether the signal is constant. A quiet seabed still has noise, and is evidence."""
-    return bool(levels.max() <= FLOOR_DB + 1)
+    """Whether the signal is mostly constant. A quiet seabed still has noise, and is evidence."""
+    return bool(np.mean(levels.max(axis=0) <= FLOOR_DB + 1) > 0.5)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar
@@ -17,7 +17,7 @@ from avf_ros.files.survey_positions import row_patches
 from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.files.survey_table import check_files
 from avf_ros.sensing.depths import DEEPEST_M
-from avf_ros.sensing.images import ImageSpec, is_blank, prepare_image
+from avf_ros.sensing.images import ImageSpec, is_blank, prepare_image, with_limits
 from avf_ros.sensing.records import SENSORS, Array, Progress
 from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.spectrogram import SpectrogramSpec, is_dead
@@ -116,7 +116,8 @@ def load_photos(
         slot[:] = prepare_image(read_photo(path), spec)
         return np.asarray(slot)
 
-    return _media(table, "image", spec, _each_file(table, "image", load, progress), is_blank)
+    photos = _media(table, "image", spec, _each_file(table, "image", load, progress), is_blank)
+    return replace(photos, spec=with_limits(spec, photos.items))
 
 
 def load_sounds(
@@ -178,7 +179,7 @@ def _media(
     loaded: dict[Path, Array],
     is_empty: Callable[[Array], bool],
 ) -> Media[Spec]:
-    """Blank photos and constant sound are left out, as they are on the vehicle."""
+    """Blank photos and constant or clipped sound are left out, as they are on the vehicle."""
     empty = {path for path, item in loaded.items() if is_empty(item)}
     if len(empty) == len(loaded):
         raise Refusal(f"{table.path}: every {column} file is blank; check them, or drop the column")

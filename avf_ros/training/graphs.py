@@ -15,10 +15,13 @@ PASSED_ON = ("features_", "scores_", "fused_", "visual")
 
 
 def write_graphs(
-    folder: Path, network: Network, samples: dict[str, Tensor], progress: Progress
+    folder: Path, network: Network, samples: dict[str, Tensor], published: bool, progress: Progress
 ) -> dict[str, str]:
-    """Returns each graph's hash. `samples` is one batch of each sensor's prepared input."""
-    graphs = _cut(network)
+    """Returns each graph's hash. `samples` is one batch of each sensor's prepared input.
+
+    `published` adds the two sides of Rao's equation 8.
+    """
+    graphs = _cut(network, published)
     values = dict(samples)
     hashes: dict[str, str] = {}
     for name, (inputs, outputs) in graphs.items():
@@ -37,11 +40,14 @@ def write_graphs(
     return hashes
 
 
-def _cut(network: Network) -> dict[str, tuple[list[str], list[str]]]:
+def _cut(network: Network, published: bool) -> dict[str, tuple[list[str], list[str]]]:
     """Each graph's inputs and outputs, in an order that they can run in."""
     subsets = list(sensor_subsets(network.sensors(*network.steps)))
     wanted = [name(sensors) for sensors in subsets for name in (head_output, component_output)]
-    wanted += ["expected_visual", "visual"] * ("expected_visual" in network.steps)
+    wanted += [
+        name for name in network.steps if name.startswith(("kinds_", "likeness_", "novelty_"))
+    ]
+    wanted += ["expected_visual", "visual"] * (published and "expected_visual" in network.steps)
     graphs = {}
     for sensors in reversed(subsets):
         own = {name for name in network.steps if network.sensors(name) == sensors}

@@ -31,7 +31,7 @@ class Logistic(Classifier):
         blocks = self._blocks or [values.shape[1] for values in inputs]
         x = torch.cat(inputs, 1)
         del inputs
-        centre, gain = x.mean(0), _gains(x, blocks)
+        centre, gain = x.mean(0), feature_gains(x, blocks)
         x.sub_(centre).mul_(gain)
         plain = (torch.cat(lesson.plain(), 1) - centre) * gain
         labels, folds = torch.from_numpy(lesson.labels), np.unique(lesson.folds[lesson.testable])
@@ -60,7 +60,7 @@ class Logistic(Classifier):
         return scores
 
 
-def _gains(x: Tensor, blocks: Sequence[int]) -> Tensor:
+def feature_gains(x: Tensor, blocks: Sequence[int]) -> Tensor:
     """Half way to standardising, so that a feature that is nearly constant stays small."""
     gains = []
     for spread in x.std(0).split(list(blocks)):

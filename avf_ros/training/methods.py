@@ -56,10 +56,10 @@ def _scores(course: Course, sensors: Sensors) -> str:
         blocks = course.streams[sensors[0]].blocks
         return course.classify(name, Logistic(blocks), named("features", sensors))
     seen = [named("hidden", sensors), "features_image"] * ("image" in sensors)
-    return course.classify(name, Logistic(), _terrain_statistics(course), *seen)
+    return course.classify(name, Logistic(), terrain_statistics(course), *seen)
 
 
-def _terrain_statistics(course: Course) -> str:
+def terrain_statistics(course: Course) -> str:
     if "statistics" not in course.network.steps:
         inputs = ("relief", "surroundings", "depth")
         statistics = TerrainStatistics(*course.gathered(inputs, course.labelled(("bathymetry",))))

@@ -97,8 +97,8 @@ class TerrainLayer(nn.Module):
         return torch.cat([self.encoder(self._condition(relief)), bins], 1)
 
 
-class VisualLayer(nn.Module):
-    """x_V: the autoencoder's code for the image encoder's features."""
+class StreamLayer(nn.Module):
+    """x_V, or x_A for sound: the autoencoder's code for an encoder's features."""
 
     def __init__(self, features: Tensor, settings: MixRBMSettings, run: Run) -> None:
         super().__init__()
@@ -108,7 +108,7 @@ class VisualLayer(nn.Module):
         def draw() -> Tensor:
             return (features[torch.randint(len(features), (BATCH,))] - self.mean) / self.spread
 
-        self.encoder = fit_denoising_autoencoder("Image autoencoder", draw, settings, run)
+        self.encoder = fit_denoising_autoencoder("Autoencoder of features", draw, settings, run)
 
     def forward(self, features: Tensor) -> Tensor:
         return self.encoder((features - self.mean) / self.spread)

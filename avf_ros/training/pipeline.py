@@ -27,7 +27,9 @@ from avf_ros.training.graphs import write_graphs
 from avf_ros.training.labels import from_clusters, split_and_pair
 from avf_ros.training.methods import add_heads
 from avf_ros.training.network import INPUTS, Network
+from avf_ros.training.novelty import add_novelty
 from avf_ros.training.optimise import Run, choose_device
+from avf_ros.training.queries import add_kinds
 from avf_ros.training.settings import Settings
 
 CHECKED_ROWS = 16  # of each sensor, compared between PyTorch and ONNX Runtime
@@ -110,6 +112,8 @@ class Training:
         torch.manual_seed(course.settings.seed)
         with blaming(self._table.path):
             validation = add_heads(course)
+            add_novelty(course)
+            add_kinds(course)
         if unchecked := [sensors for sensors, result in validation.items() if not result["rows"]]:
             _log.warning(
                 "%s: no rows could be held out for %s, so those probabilities are not calibrated; "
@@ -118,7 +122,10 @@ class Training:
                 ", ".join(unchecked),
             )
         with staged_bundle(out) as folder:
-            hashes = write_graphs(folder, course.network, _samples(course), course.run.progress)
+            published = course.settings.mixrbm.queries == "published"
+            hashes = write_graphs(
+                folder, course.network, _samples(course), published, course.run.progress
+            )
             manifest = self._manifest(course, hashes, validation)
             manifest.write(folder)
             write_footprint(folder, self._table, self._raster)

@@ -11,8 +11,8 @@ from avf_ros.training.contrastive_divergence import train_mixrbm
 from avf_ros.training.course import MAX_FITTED_ROWS, Course
 from avf_ros.training.mid_layers import (
     BATCH,
+    StreamLayer,
     TerrainLayer,
-    VisualLayer,
     fit_denoising_autoencoder,
 )
 from avf_ros.training.mixrbm import Imagined, MixRBM, expected_visual
@@ -121,8 +121,13 @@ def _add_mid_layers(course: Course) -> None:
         terrain = TerrainLayer(ground.spec, torch.from_numpy(patches), settings, course.run)
         course.network.add("terrain", terrain, "relief", "depth")
     if course.examples.photos:
-        visual = VisualLayer(_varied(course, ["features_image"])[0], settings, course.run)
-        course.network.add("visual", visual, "features_image")
+        add_code(course, "visual", "features_image")
+
+
+def add_code(course: Course, name: str, features: str) -> None:
+    """A stream's mid layer."""
+    layer = StreamLayer(_varied(course, [features])[0], course.settings.mixrbm, course.run)
+    course.network.add(name, layer, features)
 
 
 class MultimodalAutoencoder(nn.Module):

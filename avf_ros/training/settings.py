@@ -112,6 +112,9 @@ class MixRBMSettings(_Section):
     )
     split_share: float = Field(0.15, gt=0, le=1, description="Split a component with more data")
     remove_share: float = Field(0.01, ge=0, lt=0.5, description="Remove one with less")
+    queries: Literal["learned", "published"] = Field(
+        "learned", description="Or `published`: photo queries by equations 7 and 8"
+    )
     calibrate: bool = Field(
         True, description="Fit a temperature and offsets in equation 7; false is as published"
     )

@@ -7,6 +7,7 @@ from avf_ros.autonomy.chart import Chart
 from avf_ros.autonomy.mapper import Mapper
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Position, Soundings
+from test.helpers import mapped
 
 
 @pytest.fixture
@@ -33,11 +34,12 @@ def test_a_growing_map_ends_as_the_whole_one_with_less_work(bundle, raster, char
     whole, mapper = replace(raster.depth.window(0, 0, 60, 320), system=""), Mapper(bundle)
     for column in range(300, -1, -10):
         chart.add(as_record(whole.window(0, column, 60, 20)))
-        before, index = mapper.cells_computed, mapper.index(chart.depth)
-        assert mapper.cells_computed - before <= 60 * (20 + 35)
+        before = mapper.indexer.cells_computed
+        mapper.set_depth(chart.depth)
+        assert mapper.indexer.cells_computed - before <= 60 * (20 + 35)
     assert chart.depth.same_as(whole)
-    expected = Mapper(bundle).index(whole).probabilities().values
-    np.testing.assert_allclose(index.probabilities().values, expected, atol=1e-4)
+    expected = mapped(bundle, whole).belief.probabilities().values
+    np.testing.assert_allclose(mapper.belief.probabilities().values, expected, atol=1e-4)
     fixed = Chart(bundle.manifest.bathymetry, raster=whole)
     position = Position(0, "map", *map(float, whole.centres(20, 100)), 0)
     for found, wanted in zip(chart.patch_at(position), fixed.patch_at(position), strict=True):
@@ -46,12 +48,15 @@ def test_a_growing_map_ends_as_the_whole_one_with_less_work(bundle, raster, char
 
 def test_one_changed_cell_recomputes_just_the_patches_that_hold_it(bundle, raster):
     depth, mapper = raster.depth.window(0, 0, 100, 100), Mapper(bundle)
-    mapper.index(depth)
-    mapper.index(depth)
+    mapper.set_depth(depth)
+    mapper.set_depth(depth)
     depth.values[50, 50] += 1
-    found = mapper.index(depth).probabilities().values
-    assert mapper.cells_computed == 100 * 100 + 2 * 15 * 15 - 3 * 3
-    np.testing.assert_allclose(found, Mapper(bundle).index(depth).probabilities().values, atol=1e-4)
+    mapper.set_depth(depth)
+    found = mapper.belief.probabilities().values
+    assert mapper.indexer.cells_computed == 100 * 100 + 2 * 15 * 15 - 3 * 3
+    np.testing.assert_allclose(
+        found, mapped(bundle, depth).belief.probabilities().values, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("resolution_m", [0.7, 2.0, 5.0])

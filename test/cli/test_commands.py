@@ -31,7 +31,12 @@ def test_demo_runs_from_a_wheel_with_neither_ros_nor_torch(tmp_path):
     subprocess.run(command, cwd=tmp_path / "site", check=True)
     assert len(read_csv(tmp_path / "out" / "observations.csv")) == 160
     assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 4
-    assert set(recorded_grids(tmp_path / "out" / "bag")) == {"habitat_grid", "utility_grid"}
+    assert set(recorded_grids(tmp_path / "out" / "bag")) == {
+        "habitat_grid",
+        "utility_grid",
+        "cost_grid",
+    }
+    assert (tmp_path / "out" / "tracks.png").stat().st_size > 10_000
 
 
 def test_predict_answers_each_row_in_order(world, tmp_path):
@@ -78,6 +83,8 @@ def test_map_writes_four_georeferenced_maps(world, tmp_path):
         ("map {m} {w}/bathymetry.tif --query-class coral", "no class 'coral'"),
         ("map {m} {w}/bathymetry.tif --query-image {w}/test.csv", "test.csv: not a whole photo"),
         ("map {m} {w}/bathymetry.tif --device gpu", "no device 'gpu'"),
+        ("map {m} {w}/bathymetry.tif --explore --query-class kelp", "exactly one"),
+        ("map {m} {w}/bathymetry.tif --query-sound {w}/query.jpg", "not a whole sound"),
         ("replay {m} {w}/photos", "photos: not a whole bag"),
         ("replay {m} {w}/dive --crs EPSG:4326", "not in metres"),
         ("replay {m} {w}/dive --crs utm", "no reference system"),

@@ -29,9 +29,8 @@ def assert_live_matches_replay(rig, bag, replay, tmp_path):
             elif key not in ("latitude", "longitude"):
                 assert live[key] == value
     grids = recorded_grids(replay / "bag")
-    assert len(grids) == 2
-    for topic, grid in grids.items():
-        assert rig.client.grid(topic).same_as(grid)
+    assert len(grids) == 3
+    rig.wait(lambda: all(rig.client.grid(topic).same_as(grid) for topic, grid in grids.items()))
 
 
 def test_the_real_dive_gives_the_same_answers_and_grids_live(rig, geographe, data, tmp_path):
@@ -66,7 +65,7 @@ def test_avf_run_matches_replay_with_sound_and_stops_cleanly(rig, world, tmp_pat
         finally:
             run.send_signal(signal.SIGTERM)
         assert "Traceback" not in run.communicate(timeout=30)[1]
-    assert run.returncode == 0 and len(nodes) == 2 and not any(n.is_running() for n in nodes)
+    assert run.returncode == 0 and len(nodes) == 3 and not any(n.is_running() for n in nodes)
     assert any("onnxruntime" in path for path in libraries)
     assert not any("libtorch" in path for path in libraries)
 
@@ -135,9 +134,9 @@ def test_with_a_geotiff_and_no_camera_the_seabed_answers(rig, world):
 def test_a_new_query_replaces_the_grid_and_a_bad_one_does_not(rig, world):
     rig.start("mapper", bathymetry=world / "bathymetry.tif", query_class="sand")
     sand = rig.client.grid("utility_grid")
-    for bad in ({}, {"photo": b"no photo"}, {"class_name": "coral"}):
+    for photos, fields in (([], {}), ([b"no photo"], {}), ([], {"class_name": "coral"})):
         with pytest.raises(Refusal):
-            rig.client.set_query(**bad)
+            rig.client.set_query(*photos, **fields)
     assert rig.status("mapper")[1]["query"] == "the class sand"
     rig.client.set_query((world / "query.jpg").read_bytes())
     rig.wait(lambda: rig.client.grids["utility_grid"] is not sand)
@@ -146,7 +145,7 @@ def test_a_new_query_replaces_the_grid_and_a_bad_one_does_not(rig, world):
     assert np.corrcoef(kelp.values.ravel(), sand.values.ravel())[0, 1] < 0
 
 
-@pytest.mark.parametrize("name", ["classifier", "mapper"])
+@pytest.mark.parametrize("name", ["classifier", "mapper", "planner"])
 def test_a_lifecycle_manager_can_fail_mend_and_restart_a_node(rig, name):
     rig.start(name, autostart=False, device="quantum")
     assert not rig.transition(name, "configure")

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.queries import make_query
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import Raster
 from avf_ros.models.bundle import Bundle
@@ -15,7 +17,7 @@ from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import Terrain
 from avf_ros.training import pipeline
-from test.helpers import share_right
+from test.helpers import mapped, share_right
 from test.small import changed, small, table
 
 
@@ -28,11 +30,11 @@ def test_the_bundle_stores_the_spectrogram_settings(fused):
     assert (audio.low_hz, audio.high_hz, audio.window_s, audio.length_s) == (100, 7000, 0.064, 0.9)
 
 
-def test_the_indexed_query_is_equation_8(fused, world, raster):
-    model, network = fused("sum")
-    bundle, mixture = Bundle(model), network.owners["hidden_image_bathymetry"]
-    photo, mapper = read_photo(world / "query.jpg"), Mapper(bundle)
-    utility = mapper.index(raster.depth).utility(mapper.query(photo)).values
+def test_the_published_query_is_equation_8(first_stage, world, raster, tmp_path):
+    _, network = first_stage.finish(tmp_path, small(mixrbm={"queries": "published"}))
+    bundle, mixture = Bundle(tmp_path), network.owners["hidden_image_bathymetry"]
+    photo = read_photo(world / "query.jpg")
+    utility = mapped(bundle, raster.depth).utility(make_query(bundle, [photo])).values
 
     def sigmoid(x):
         return 1 / (1 + np.exp(-x))
@@ -70,8 +72,8 @@ def test_sound_alone_trains_and_the_same_seed_gives_the_same_bundle(world, tmp_p
 def test_bathymetry_alone_maps_but_takes_no_photo_query(world, raster, tmp_path):
     pipeline.train(table(world, image=None, audio=None, group=""), raster, tmp_path / "m", small())
     assert accuracy(tmp_path / "m", world, raster) > 0.4
-    with pytest.raises(Refusal, match="without photos"):
-        Mapper(Bundle(tmp_path / "m")).query(read_photo(world / "query.jpg"))
+    with pytest.raises(Refusal, match="no photos"):
+        make_query(Bundle(tmp_path / "m"), [read_photo(world / "query.jpg")])
 
 
 def test_a_photo_query_needs_no_label(world, raster, tmp_path):
@@ -79,9 +81,10 @@ def test_a_photo_query_needs_no_label(world, raster, tmp_path):
         table(world, audio=None, label=""), raster, tmp_path / "m", small()
     )
     assert manifest.classes[:2] == ("cluster_00", "cluster_01")
-    mapper = Mapper(Bundle(tmp_path / "m"))
-    utility = mapper.index(raster.depth).utility(mapper.query(read_photo(world / "query.jpg")))
-    assert np.ptp(utility.values) > 0.01
+    query = make_query(bundle := Bundle(tmp_path / "m"), [read_photo(world / "query.jpg")])
+    utility, rows = mapped(bundle, raster.depth).utility(query), table(world, "test.csv").rows
+    found = utility.at(*np.transpose([(row.x, row.y) for row in rows]))
+    assert roc_auc_score([row.label in ("kelp", "reef") for row in rows], found) > 0.75
 
 
 def test_photos_with_no_label_are_clustered(world, tmp_path):
