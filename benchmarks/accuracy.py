@@ -7,37 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
-from avf_ros.autonomy.mapper import Mapper
-from avf_ros.autonomy.queries import make_query
-from avf_ros.files.photos import read_photo
-from avf_ros.files.rasters import Raster
-from avf_ros.files.survey_positions import row_positions
-from avf_ros.files.survey_rows import SurveyTable
 from avf_ros.models.bundle import Bundle
 from avf_ros.offline.evaluate import evaluate
 from benchmarks.sites import Site, read_site
 
 SETS = ("geographe", "seafloor_photos", "whale_sounds", "photo_and_sound")
 SEEDS = (0, 1, 2)
-QUERIES_PER_CLASS = 30
-
-
-def query_map(bundle: Bundle, test: SurveyTable, raster: Raster) -> float:
-    """How well each class's first photos rank that class's positions: mean average precision."""
-    mapper, labels = Mapper(bundle), np.array([row.label for row in test.rows])
-    mapper.set_depth(raster.depth)
-    cells = raster.depth.cells(*row_positions(test, raster))[:2]
-
-    def precision(row: int) -> float:
-        utility = mapper.utility(make_query(bundle, [read_photo(test.rows[row].image)])).values[
-            cells
-        ]
-        return average_precision_score(labels == labels[row], np.nan_to_num(utility, nan=-1))
-
-    queries = [np.flatnonzero(labels == name)[:QUERIES_PER_CLASS] for name in np.unique(labels)]
-    return float(np.mean([np.mean([precision(row) for row in rows]) for rows in queries]))
 
 
 def train(site: Site, seed: int, model: Path) -> Bundle:
@@ -70,9 +46,6 @@ def measure(site: Site, folder: Path) -> None:
                 f"calibration error {calibration[:, 0].mean():.3f};",
                 f"confidence {np.mean([scores['mean_confidence'] for scores in found]):.2f}",
             )
-    if site.raster:
-        precisions = [query_map(bundle, site.test, site.raster) for bundle in bundles]
-        print(f"  query mAP: {np.mean(precisions):.3f}; by seed {np.round(precisions, 3)}")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,15 @@ def update_cost(lengths: Sequence[int] = (100, 10_000, 100_000)) -> None:
     print(f"\nIndexing {TERRAIN.name} afresh: {afresh:.2f} s. An update, after so many frames:")
     kinds, done = (1 / (count := bundle.width("kinds_bathymetry")),) * count, 0
     answer = Observation(
-        0, "", None, bundle.manifest.classes, np.eye(5)[0], ("image",), False, kinds=kinds
+        0,
+        "",
+        None,
+        bundle.manifest.classes,
+        np.eye(5)[0],
+        ("image",),
+        False,
+        direct=(0.6, *[0.1] * 4),
+        kinds=kinds,
     )
     heading = np.cumsum(rng.normal(0, 0.02, max(lengths)))
     track = np.cumsum(0.75 * np.exp(1j * heading))  # 1.5 m/s at 2 Hz

@@ -27,6 +27,9 @@ int16 component
 # How unlike the training data this is. Over 1 sets unknown.
 float32 novelty
 
+# For the mapper: the class probabilities without the terrain, which a map must not count twice.
+float32[] direct_probabilities
+
 # For the mapper, over the model's kinds of seabed: their probabilities from the frame alone, and
 # the frame's likeness to each. Empty if the model has no bathymetry, or nothing was seen.
 float32[] kinds

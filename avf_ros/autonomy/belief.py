@@ -16,11 +16,15 @@ BLOCK_CELLS = 16  # and within one block, as one for similar terrain
 TERRAIN_PRIOR = 2.0  # in blocks
 NEARBY_PRIOR = 1.0  # in bins
 OWN_WEIGHT = 3.0  # of a cell's own answers, in bins
+BLOCK_PRIOR = 3.0  # in sites
+LEAST_ODDS = 0.05  # no class is ruled out before a frame is weighed
+SETTLING_ROUNDS = 3
+HOPE = 2.0
 SEEN_WEIGHT = 0.5  # ground with no prior needs this much evidence to get a class
 
 
 class Belief:
-    """`seen` holds, for each site, the class probabilities and then those of the kinds."""
+    """`seen` holds, for each site, the direct class probabilities and then those of the kinds."""
 
     def __init__(self, index: MapIndex, x_m: Array, y_m: Array, seen: Array) -> None:
         self.index = index
@@ -31,10 +35,11 @@ class Belief:
         self._sites = cells.values[tuple(self._cells)]
         self._blocks = [index.tables[name] for name in (CLASSES, KINDS) if name in index.tables]
         self._features = np.hstack([block[self._sites] for block in self._blocks])
-        weighted = self._features.T * self._shares(BLOCK_CELLS)
-        prior = TERRAIN_PRIOR * np.eye(len(weighted))
-        self._covariance = np.linalg.inv(weighted @ self._features + prior)
-        self._gain = (self._covariance @ weighted).astype(np.float32)
+        self._block_of, self._block_shares = self._squares(BLOCK_CELLS)
+        weighted = self._features.T * self._block_shares
+        precision = weighted @ self._features + TERRAIN_PRIOR * np.eye(len(weighted))
+        self._gain = np.linalg.solve(precision, weighted).astype(np.float32)
+        self._classes = self._settled_classes()
         self._near = np.empty(0, np.intp)
         self._evidence = np.zeros(len(index.usable), np.float32)
         if len(self._sites):
@@ -42,17 +47,41 @@ class Belief:
         self.known = index.usable | (self._evidence >= SEEN_WEIGHT)
         """The rows that have a class."""
 
-    def _shares(self, side: int) -> Array:
-        """Of each site, among those in its square of cells."""
+    def _squares(self, side: int) -> tuple[Array, Array]:
+        """Each site's square of cells, and its share among the sites there."""
         keys = np.ravel_multi_index(tuple(self._cells // side), self.index.cells.values.shape)
         _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        return 1 / counts[which]
+        return which, 1 / counts[which]
+
+    def _settled_classes(self) -> Array:
+        """Each site's class, by expectation-maximisation: its frames, times what its block holds."""
+        prior = self._blocks[0][self._sites]
+        classes = direct = self._seen[:, : prior.shape[1]]
+        counts = np.bincount(self._block_of)[:, None]
+        for _ in range(SETTLING_ROUNDS if len(prior) else 0):
+            expected = prior + self._features @ (self._gain @ (classes - prior))
+            totals = [np.bincount(self._block_of, column) for column in (classes - expected).T]
+            expected += (np.transpose(totals) / (counts + BLOCK_PRIOR))[self._block_of]
+            classes = direct * expected.clip(LEAST_ODDS)
+            classes /= classes.sum(1, keepdims=True).clip(1e-9)
+        return classes
+
+    def _on_like_terrain(self, by_site: Array) -> Array:
+        """[rows, n]: the regression of the sites' [sites, n] on the terrain."""
+        weights = np.split(self._gain @ by_site, [self._blocks[0].shape[1]])
+        return sum(block @ part for block, part in zip(self._blocks, weights, strict=False))
+
+    def _unfamiliar(self) -> Array:
+        """From 1, where no terrain like a row's has been seen, to 0."""
+        return (1 - self._on_like_terrain(np.ones((len(self._sites), 1), np.float32))[:, 0]).clip(
+            0, 1
+        )
 
     def _find_near(self) -> None:
         margin = 3 * REACH_CELLS
         self._corner = (self._cells.min(1) - margin) // BIN_CELLS * BIN_CELLS
         self._bins = tuple((self._cells.max(1) + margin - self._corner) // BIN_CELLS + 1)
-        self._weights = self._shares(BIN_CELLS)
+        self._weights = self._squares(BIN_CELLS)[1]
         (top, left), (rows, columns) = self._corner, np.multiply(self._bins, BIN_CELLS)
         around = self.index.cells.window(top, left, rows, columns, -1).values.ravel()
         evidence = self._smoothed(self._weights)
@@ -77,10 +106,7 @@ class Belief:
         if not len(self._sites):
             return prior.copy()
         usable, sites, near = self.index.usable, self._sites, self._near
-        weights, first = self._gain @ (seen - prior[sites]), 0
-        values = prior.copy()
-        for block in self._blocks:
-            values += block @ weights[first : (first := first + block.shape[1])]
+        values = prior + self._on_like_terrain(seen - prior[sites])
         np.clip(values, low, high, out=values)
         values[np.flatnonzero(~usable)] = 0
         # Ground with no prior takes the answers nearby as they are.
@@ -99,8 +125,7 @@ class Belief:
         return np.column_stack([self._smoothed(v * self._weights)[self._places] for v in by_site.T])
 
     def _probabilities(self) -> Array:
-        prior = self.index.tables[CLASSES]
-        return self._updated(prior, self._seen[:, : prior.shape[1]], 0, 1)
+        return self._updated(self.index.tables[CLASSES], self._classes, 0, 1)
 
     def probabilities(self) -> Grid:
         """Float32 [rows, columns, classes]; NaN where the class is unknown."""
@@ -117,22 +142,33 @@ class Belief:
         """Each row's utility, whether or not it has been seen; NaN where it has none."""
         if query is EXPLORE:
             return self._uncertainty()
-        values, classes = self.index.tables[query.table] @ query.vector, self._blocks[0].shape[1]
-        if query.table in (CLASSES, KINDS):
-            seen = self._seen[:, :classes] if query.table == CLASSES else self._seen[:, classes:]
-            bounds = query.vector.min(), query.vector.max()
-            values = self._updated(values[:, None], seen @ query.vector[:, None], *bounds)[:, 0]
-            return np.where(self.known, values, np.float32("nan"))
-        return np.where(self.index.usable, values, np.float32("nan"))
+        prior = self.index.tables[query.table] @ query.vector
+        if query.table not in (CLASSES, KINDS):
+            return np.where(self.index.usable, prior, np.float32("nan"))
+        seen = self._classes if query.table == CLASSES else self._seen[:, self._classes.shape[1] :]
+        seen, low, high = seen @ query.vector, query.vector.min(), query.vector.max()
+        values = self._updated(prior[:, None], seen[:, None], low, high)[:, 0]
+        # What was not found where the prior promised it may be on terrain that is still unseen.
+        promised = (prior[self._sites] - low) * self._block_shares * self.index.usable[self._sites]
+        shortfall = (
+            promised
+            @ (prior[self._sites] - seen)
+            / (promised @ (prior[self._sites] - low) + (high - low) ** 2 + 1e-9)
+        )
+        if shortfall > 0:
+            plausible = np.sqrt((prior - low).clip(0) * (high - low)) * self.index.usable
+            hope = np.float32(HOPE * shortfall) * plausible * self._unfamiliar()
+            values = np.minimum(
+                values + hope * NEARBY_PRIOR / (NEARBY_PRIOR + self._evidence), high
+            )
+        return np.where(self.known, values, np.float32("nan"))
 
     def _uncertainty(self) -> Array:
         """From 0 to 1: the classes' entropy, times the share of the variance that is left."""
         classes = self._probabilities().clip(1e-6)
         classes /= classes.sum(1, keepdims=True)
         entropy = -np.einsum("nc,nc->n", classes, np.log(classes)) / np.log(classes.shape[1])
-        features = np.hstack(self._blocks)
-        now = np.einsum("nf,nf->n", features @ self._covariance.astype(np.float32), features)
-        terrain = TERRAIN_PRIOR * now / np.einsum("nf,nf->n", features, features).clip(1e-9)
+        terrain = self._unfamiliar()
         nearby = NEARBY_PRIOR / (NEARBY_PRIOR + self._evidence)
         return np.where(self.index.usable, entropy * (1 + terrain) / 2, 1).astype("f") * nearby
 

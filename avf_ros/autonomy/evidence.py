@@ -50,7 +50,8 @@ def weigh(bundle: Bundle, evidence: Mapping[str, Values]) -> Observation:
     sensors, values = in_sensor_order(evidence), pooled(evidence)
     probabilities = bundle.probabilities(sensors, values)[0]
     # The photo speaks for the seabed where there is one: a passing ship must not flag it.
-    witness = sensors[0] if sensors and sensors[0] != "bathymetry" else ""
+    witnesses = [sensor for sensor in sensors if sensor != "bathymetry"]
+    witness = next(iter(witnesses), "")
     novelty = float(values[f"novelty_{witness}"][0]) if witness else 0.0
     kinds, likeness = (
         tuple(values[name][0].tolist()) if witness and name in values else ()
@@ -66,6 +67,7 @@ def weigh(bundle: Bundle, evidence: Mapping[str, Values]) -> Observation:
         not (sensors and probabilities.max() >= MIN_CONFIDENCE and novelty <= 1),
         bundle.component(sensors, values),
         novelty=novelty,
+        direct=tuple(bundle.probabilities(witnesses, values)[0].tolist()) if witness else (),
         kinds=kinds,
         likeness=likeness,
     )

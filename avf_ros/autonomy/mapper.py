@@ -45,9 +45,9 @@ class Mapper:
         looked = ("image" if self._manifest.image else "audio") in answer.sensors
         if answer.unknown or not (looked and (at := answer.position)):
             return False
-        if answer.classes != self._manifest.classes or len(answer.kinds) != self._kinds:
+        values, classes = np.r_[answer.direct, answer.kinds], self._manifest.classes
+        if answer.classes != classes or len(values) != len(classes) + self._kinds:
             raise Refusal("the answer is from another model; give both nodes the same one")
-        values = np.r_[answer.probabilities, answer.kinds]
         if not np.isfinite(values.sum() + at.x_m + at.y_m):
             raise Refusal("the answer is not finite")
         if at.frame_id not in self._sightings:

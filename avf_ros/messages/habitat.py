@@ -27,6 +27,7 @@ def encode_observation(make: Make, observation: Observation) -> Message:
         unknown=bool(observation.unknown),
         component=observation.component,
         novelty=observation.novelty,
+        direct_probabilities=np.array(observation.direct, np.float32),
         kinds=np.array(observation.kinds, np.float32),
         likeness=np.array(observation.likeness, np.float32),
     )
@@ -45,6 +46,7 @@ def decode_observation(message: Message) -> Observation:
         bool(message.unknown),
         int(message.component),
         novelty=float(message.novelty),
+        direct=tuple(message.direct_probabilities.tolist()),
         kinds=tuple(message.kinds.tolist()),
         likeness=tuple(message.likeness.tolist()),
     )

@@ -116,8 +116,10 @@ class Observation:
     """Each input that this answer went without, and why."""
     novelty: float = 0.0
     """Over 1 is unlike the training data, and flags the answer."""
+    direct: tuple[float, ...] = ()
+    """The class probabilities without the terrain, which the map must not count twice."""
     kinds: tuple[float, ...] = ()
-    """The probability of each kind of seabed, from the frame alone; for the map to learn from."""
+    """The probability of each kind of seabed, from the frame alone."""
     likeness: tuple[float, ...] = ()
     """Of the frame to each kind: the vector of a query by this view."""
 

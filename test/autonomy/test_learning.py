@@ -23,7 +23,7 @@ def sighting(bundle, raster):
     def make(row, column, label="kelp", **changes):
         position = Position(0, "map", *map(float, raster.depth.centres(row, column)), 0)
         odds = 0.9 * (np.array(classes) == label) + 0.02
-        answer = Observation(0, "", position, classes, odds, ("image",), False)
+        answer = Observation(0, "", position, classes, odds, ("image",), False, direct=tuple(odds))
         return replace(answer, **{"kinds": (1 / kinds,) * kinds, **changes})
 
     return make
