@@ -1,1 +1,1 @@
-"""The classifier and the mapper: records in, records out, with no ROS, clock or thread."""
+"""The classifier, mapper and planner: records in, records out, with no ROS, clock or thread."""

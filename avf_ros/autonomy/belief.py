@@ -1,5 +1,6 @@
 """The map after what has been seen. docs/learning.md states the model."""
 
+from functools import reduce
 from math import ceil
 
 import cv2
@@ -19,7 +20,8 @@ OWN_WEIGHT = 3.0  # of a cell's own answers, in bins
 BLOCK_PRIOR = 3.0  # in sites
 LEAST_ODDS = 0.05  # no class is ruled out before a frame is weighed
 SETTLING_ROUNDS = 3
-HOPE = 2.0
+HOPE = 2.0  # utility for unseen terrain, for each unit of shortfall
+KEPT_SHARE = 0.1  # of the prior, so that no class is ever ruled out
 SEEN_WEIGHT = 0.5  # ground with no prior needs this much evidence to get a class
 
 
@@ -54,14 +56,15 @@ class Belief:
         return which, 1 / counts[which]
 
     def _settled_classes(self) -> Array:
-        """Each site's class, by expectation-maximisation: its frames, times what its block holds."""
+        """Each site's class, by expectation-maximisation: its frames, times its block's odds."""
         prior = self._blocks[0][self._sites]
         classes = direct = self._seen[:, : prior.shape[1]]
-        counts = np.bincount(self._block_of)[:, None]
+        others = np.bincount(self._block_of)[self._block_of, None] - 1
         for _ in range(SETTLING_ROUNDS if len(prior) else 0):
             expected = prior + self._features @ (self._gain @ (classes - prior))
-            totals = [np.bincount(self._block_of, column) for column in (classes - expected).T]
-            expected += (np.transpose(totals) / (counts + BLOCK_PRIOR))[self._block_of]
+            residuals = classes - expected
+            totals = np.transpose([np.bincount(self._block_of, column) for column in residuals.T])
+            expected += (totals[self._block_of] - residuals) / (others + BLOCK_PRIOR)
             classes = direct * expected.clip(LEAST_ODDS)
             classes /= classes.sum(1, keepdims=True).clip(1e-9)
         return classes
@@ -69,13 +72,13 @@ class Belief:
     def _on_like_terrain(self, by_site: Array) -> Array:
         """[rows, n]: the regression of the sites' [sites, n] on the terrain."""
         weights = np.split(self._gain @ by_site, [self._blocks[0].shape[1]])
-        return sum(block @ part for block, part in zip(self._blocks, weights, strict=False))
+        products = (block @ part for block, part in zip(self._blocks, weights, strict=False))
+        return reduce(np.add, products)
 
     def _unfamiliar(self) -> Array:
         """From 1, where no terrain like a row's has been seen, to 0."""
-        return (1 - self._on_like_terrain(np.ones((len(self._sites), 1), np.float32))[:, 0]).clip(
-            0, 1
-        )
+        everywhere = np.ones((len(self._sites), 1), np.float32)
+        return (1 - self._on_like_terrain(everywhere)[:, 0]).clip(0, 1)
 
     def _find_near(self) -> None:
         margin = 3 * REACH_CELLS
@@ -129,7 +132,7 @@ class Belief:
 
     def probabilities(self) -> Grid:
         """Float32 [rows, columns, classes]; NaN where the class is unknown."""
-        values = self._probabilities()
+        values = np.maximum(self._probabilities(), KEPT_SHARE * self.index.tables[CLASSES])
         values /= np.where(self.known, values.sum(1).clip(1e-9), np.nan)[:, None]
         return self.index.spread(values)
 
@@ -148,29 +151,30 @@ class Belief:
         seen = self._classes if query.table == CLASSES else self._seen[:, self._classes.shape[1] :]
         seen, low, high = seen @ query.vector, query.vector.min(), query.vector.max()
         values = self._updated(prior[:, None], seen[:, None], low, high)[:, 0]
-        # What was not found where the prior promised it may be on terrain that is still unseen.
-        promised = (prior[self._sites] - low) * self._block_shares * self.index.usable[self._sites]
-        shortfall = (
-            promised
-            @ (prior[self._sites] - seen)
-            / (promised @ (prior[self._sites] - low) + (high - low) ** 2 + 1e-9)
-        )
-        if shortfall > 0:
-            plausible = np.sqrt((prior - low).clip(0) * (high - low)) * self.index.usable
-            hope = np.float32(HOPE * shortfall) * plausible * self._unfamiliar()
-            values = np.minimum(
-                values + hope * NEARBY_PRIOR / (NEARBY_PRIOR + self._evidence), high
-            )
-        return np.where(self.known, values, np.float32("nan"))
+        hope = self._hope(prior - low, seen - low, high - low)
+        return np.where(self.known, np.minimum(values + hope, high), np.float32("nan"))
+
+    def _hope(self, prior: Array, seen: Array, span: float) -> Array | float:
+        """What was not found where the prior promised it may be on terrain that is still unseen."""
+        promised = prior[self._sites].clip(0) * self.index.usable[self._sites]
+        weights = promised * self._block_shares
+        shortfall = weights @ (promised - seen) / (weights @ promised + span**2 + 1e-9)
+        if shortfall <= 0:
+            return 0.0
+        plausible = np.sqrt(prior.clip(0) * span) * self.index.usable
+        return np.float32(HOPE * shortfall) * plausible * self._unfamiliar() * self._unvisited()
+
+    def _unvisited(self) -> Array:
+        """From 1, where nothing nearby has been seen, towards 0."""
+        return NEARBY_PRIOR / (NEARBY_PRIOR + self._evidence)
 
     def _uncertainty(self) -> Array:
         """From 0 to 1: the classes' entropy, times the share of the variance that is left."""
         classes = self._probabilities().clip(1e-6)
         classes /= classes.sum(1, keepdims=True)
         entropy = -np.einsum("nc,nc->n", classes, np.log(classes)) / np.log(classes.shape[1])
-        terrain = self._unfamiliar()
-        nearby = NEARBY_PRIOR / (NEARBY_PRIOR + self._evidence)
-        return np.where(self.index.usable, entropy * (1 + terrain) / 2, 1).astype("f") * nearby
+        doubt = np.where(self.index.usable, entropy * (1 + self._unfamiliar()) / 2, 1)
+        return doubt.astype(np.float32) * self._unvisited()
 
     def seen_rows(self, swath_m: float) -> Array:
         """Those within half a swath of a site."""

@@ -1,7 +1,7 @@
 """One request, planned again as the map learns and the vehicle spends its budget."""
 
 from dataclasses import replace
-from math import dist
+from math import dist, isnan
 
 from avf_ros.autonomy.planner import Plan, plan_survey
 from avf_ros.autonomy.survey_request import SurveyRequest
@@ -22,7 +22,7 @@ class Mission:
         self._now = request
 
     def move(self, to: Position, heading_rad: float | None) -> None:
-        point = (to.x_m, to.y_m, to.z_m)
+        point = (to.x_m, to.y_m, 0.0 if isnan(to.z_m) else to.z_m)
         if self._counted is None:
             if dist(point[:2], self.request.start) > ARRIVAL_M:
                 return

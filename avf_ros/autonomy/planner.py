@@ -176,7 +176,7 @@ class _Search:
         return np.angle((self._end - paths.at) * np.exp(-1j * paths.heading))
 
     def _best_ending(self, paths: _Paths, step: int) -> tuple[float, int, float] | None:
-        """The merit, index and last z of the best path that may stop or run to the end."""
+        """The merit, index and last z of the best path that may stop, or run to the end."""
         merit = paths.collected + 1e-9 * step
         if self._end is None:
             return (float(merit.max()), int(merit.argmax()), np.nan) if step else None
@@ -194,7 +194,7 @@ class _Search:
         return next(found, None)
 
     def _passed(self, starts: Array, ends: Array) -> tuple[Array, Array, Array]:
-        """For each swath's length of each leg: its cell's byte and bit in `seen`, and its reward."""
+        """Along each leg, a swath apart: the cell's byte and bit in `seen`, and its reward."""
         rewards = self._rewards
         count = max(1, round(self._leg_m / rewards.resolution_m))
         points = starts[:, None] + (ends - starts)[:, None] * (np.arange(1, count + 1) / count)
