@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import rasterio
 from pyproj import CRS
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from avf_ros.files.xyz import XYZ_SUFFIXES, read_xyz
@@ -66,7 +66,7 @@ def read_stored(path: Path, layer: str) -> Stored:
                 variable, layer = names[choose_layer(names, layer)], ""
                 source = stack.enter_context(DatasetReader(f'NETCDF:"{name}":{variable}', _DRIVERS))
             return _read_band(source, layer)
-    except (RasterioError, UnicodeDecodeError) as error:
+    except (RasterioError, RasterioIOError, UnicodeDecodeError) as error:
         raise Refusal(_UNREADABLE) from error
 
 

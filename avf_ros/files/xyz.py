@@ -60,7 +60,7 @@ def _read_points(path: Path) -> Array:
                     return points[np.isfinite(points[:, :2]).all(1)].T.copy()
                 bare = re.sub(r"[(\[].*?[)\]]", "", line.lower())
                 header = re.findall(r"\w+", bare) or header
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise Refusal(f"not UTF-8 lines of x, y and z ({error}); mend or export it") from error
     raise Refusal("no line holds three numbers; export the grid as x, y and z")
 

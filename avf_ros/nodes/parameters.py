@@ -76,7 +76,7 @@ def read_parameters(node: Node, kind: type[Kind]) -> Kind:
         value = values[parameter.name]
         if parameter.type is float and not (type(value) in (int, float) and 0 < value <= 3600):
             raise Refusal(f"the parameter {parameter.name} is {value!r}; give over 0, up to 3600")
-    for name in _LOOSE_TEXT:
+    for name in values.keys() & _LOOSE_TEXT:
         values[name] = "\n".join(map(str, np.ravel(values[name]).tolist()))
     if not values["model"]:
         raise Refusal("the parameter model is empty; give the folder that `avf train` wrote")

@@ -16,7 +16,7 @@ DEGREES = "EPSG:4326"
 
 def parse_crs(name: str) -> CRS:
     try:
-        return CRS.from_user_input(name)
+        return CRS.from_user_input(int(name) if name.isdecimal() else name)
     except ProjError as error:
         raise Refusal(f"{name!r} is no reference system; give one such as EPSG:32750") from error
 

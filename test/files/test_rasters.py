@@ -137,7 +137,7 @@ def test_any_system_gives_true_metres_and_maps_go_back_on_its_cells(tmp_path, cr
     left, top = to_utm.transform(350_000, 6_287_000, direction="INVERSE")
     transform = Affine(*steps[:2], left, *steps[2:], top)
     x_m, y_m = to_utm.transform(
-        *rasterio.transform.xy(transform, *np.indices((40, 50)).reshape(2, -1))
+        *np.array(rasterio.transform.xy(transform, *np.indices((40, 50)).reshape(2, -1)))
     )
     values = (30 + 0.02 * (x_m - 350_000) - 0.01 * (y_m - 6_287_000)).reshape(40, 50).astype("f")
     values[10:20, 10:20] = np.nan
