@@ -52,7 +52,7 @@ def ratio(ours: np.ndarray, theirs: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:] or (1000, 20))
+    first, count = map(int, sys.argv[1:] or (2000, 20))
     with ProcessPoolExecutor() as pool:
         for case in CASES:
             shares, *found = np.transpose(

@@ -149,7 +149,7 @@ class Belief:
         if query.table not in (CLASSES, KINDS):
             return np.where(self.index.usable, prior, np.float32("nan"))
         seen = self._classes if query.table == CLASSES else self._seen[:, self._classes.shape[1] :]
-        seen, low, high = seen @ query.vector, query.vector.min(), query.vector.max()
+        seen, low, high = (seen * query.vector).sum(1), query.vector.min(), query.vector.max()
         values = self._updated(prior[:, None], seen[:, None], low, high)[:, 0]
         hope = self._hope(prior - low, seen - low, high - low)
         return np.where(self.known, np.minimum(values + hope, high), np.float32("nan"))

@@ -14,6 +14,8 @@ from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Array, Observation, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal
 
+KNEE = 90  # the points above this are kept for ground that proves better than any in the prior
+TOP_WEIGHT = 9
 MAX_COST = 90  # Nav2 reads 99 and 100 as obstacles
 
 
@@ -31,7 +33,7 @@ class Mapper:
         self._sightings: dict[str, Sightings] = {}
         self._belief: Belief | None = None
         self._growing = False
-        self._scale: tuple[Query, float, float] | None = None
+        self._scale: tuple[Query, float, float, float] | None = None
 
     def set_depth(
         self, depth: Grid, progress: Progress = no_progress, growing: bool = False
@@ -76,9 +78,8 @@ class Mapper:
         return self.belief.index.spread(self._unseen(query))
 
     def percent(self, query: Query) -> Grid:
-        """The same as int8 0..100, and -1 for none."""
-        values, (low, high) = self._unseen(query), self._scale_of(query)
-        percent = np.rint(np.clip((values - low) * (100 / (high - low)), 0, 100))
+        """The same as int8 0..100 on the query's scale, and -1 for none."""
+        percent = np.rint(np.interp(self._unseen(query), self._scale_of(query), (0, KNEE, 100)))
         return self.belief.index.spread(np.nan_to_num(percent, nan=-1).astype(np.int8), -1)
 
     def _unseen(self, query: Query) -> Array:
@@ -86,25 +87,26 @@ class Mapper:
         values[seen] = np.minimum(values[seen], self._scale_of(query)[0])
         return values
 
-    def _scale_of(self, query: Query) -> tuple[float, float]:
-        """Set by the prior map when a query is first shown, and then held."""
+    def _scale_of(self, query: Query) -> tuple[float, float, float]:
+        """The utilities of 0, `KNEE` and 100: set by the prior when a query is first shown."""
         if not (self._scale and self._scale[0] is query):
-            index = self.belief.index
-            low, high = (
-                (0, 1) if query.table == PUBLISHED else (query.vector.min(), query.vector.max())
-            )
+            index, vector = self.belief.index, query.vector
+            low, top = (0.0, 1.0) if query.table == PUBLISHED else (vector.min(), vector.max())
+            best = np.inf
             if index.usable.any() and not self._growing:
-                nothing = (
-                    np.empty(0),
-                    np.empty(0),
-                    np.empty((0, len(self._manifest.classes) + self._kinds)),
-                )
-                prior = Belief(index, *nothing).expected(query)
+                unseen = np.empty((0, len(self._manifest.classes) + self._kinds), np.float32)
+                prior = Belief(index, unseen[:, 0], unseen[:, 0], unseen).expected(query)
                 least, most = np.percentile(prior[np.isfinite(prior)], [1, 99.9])
                 # A flat map has no range to use, and its noise must not be stretched into one.
-                if most - least > 0.01 * (high - low):
-                    low, high = least, most
-            self._scale = (query, float(low), float(max(high, low + 1e-6)))
+                if most - least > 0.01 * (top - low):
+                    low, best = least, most
+            top = max(top, low + 1e-6)
+            self._scale = (
+                query,
+                float(low),
+                float(min(best, low + (top - low) * KNEE / 100)),
+                float(top),
+            )
         return self._scale[1:]
 
 
@@ -112,3 +114,9 @@ def cost(percent: Grid) -> Grid:
     """Int8 0..MAX_COST, lowest where the utility is highest; -1 for none."""
     costs = (100 - percent.values.astype(np.int16)) * MAX_COST // 100
     return replace(percent, values=np.where(percent.values < 0, -1, costs).astype(np.int8))
+
+
+def reward(percent: Grid) -> Grid:
+    """Float32 for the planner, with the scale's crowded top spread out again."""
+    points = np.maximum(percent.values, 0).astype(np.float32)
+    return percent.with_values((points + TOP_WEIGHT * np.maximum(points - KNEE, 0)) / 100)

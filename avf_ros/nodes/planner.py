@@ -5,8 +5,7 @@ import time
 from concurrent.futures import Future, TimeoutError
 from dataclasses import fields
 
-import numpy as np
-
+from avf_ros.autonomy.mapper import reward
 from avf_ros.autonomy.mission import Mission
 from avf_ros.autonomy.survey_request import Limits, SurveyRequest
 from avf_ros.messages.grids import OCCUPANCY_GRID, decode_occupancy_grid
@@ -18,7 +17,6 @@ from avf_ros.nodes.interfaces import LATCHED, PLAN_SURVEY, make
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import PlannerParameters
 from avf_ros.nodes.spinning import run_node
-from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Position, Record
 from avf_ros.sensing.refusal import Refusal
 
@@ -81,8 +79,7 @@ class PlannerNode(ModelNode[PlannerParameters]):
         percent = decode_occupancy_grid(message)
         if percent.frame_id != depth.frame_id:
             raise Refusal("utility_grid is in another frame; give both nodes the same map_frame")
-        utility: Grid = percent.with_values(np.maximum(percent.values, 0) / np.float32(100))
-        plan = mission.plan(utility, depth.in_system(self.chart.navigation.system))
+        plan = mission.plan(reward(percent), depth.in_system(self.chart.navigation.system))
         self._publish(path := encode_path(make, plan.points, plan.frame_id, self.now_ns))
         self._plans, self._problem = self._plans + 1, ""
         return path

@@ -8,7 +8,7 @@ import numpy as np
 
 from avf_ros.autonomy.chart import Chart
 from avf_ros.autonomy.classifier import Classifier
-from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.mapper import Mapper, reward
 from avf_ros.autonomy.planner import plan_survey
 from avf_ros.autonomy.queries import make_query
 from avf_ros.autonomy.survey_request import Limits, SurveyRequest
@@ -78,8 +78,7 @@ class Vehicle:
 
     def utility(self) -> Grid:
         """As the planner node gets it."""
-        percent = self.mapper.percent(self.query)
-        return percent.with_values(np.maximum(percent.values, 0) / np.float32(100))
+        return reward(self.mapper.percent(self.query))
 
     def fly(self, points: Track) -> None:
         for point in points[: round(self.left_m / STEP_M)].tolist():

@@ -81,14 +81,26 @@ def test_seen_ground_loses_its_utility_and_the_scale_holds(bundle, raster, sight
     mapper, query = Mapper(bundle, swath_m=15), make_query(bundle, class_name="kelp")
     mapper.set_depth(raster.depth)
     before, row_of = mapper.percent(query).values, 120
-    low, high = np.percentile(mapper.utility(query).values, [1, 99.9])
-    assert (before.min(), before.max()) == (0, 100)
+    assert before.min() == 0 and before.max() >= 90
+    prior = mapper.utility(query).values
     for column in range(0, 320, 2):
         mapper.learn(sighting(row_of, column, "sand"))
     percent, utility = mapper.percent(query), mapper.utility(query).values
     assert not percent.values[row_of].any() and not percent.values[row_of + 1, ::2].any()
-    assert np.abs(percent.values - (100 * (utility - low) / (high - low)).clip(0, 100)).max() < 0.51
-    assert percent.values.max() < 100
+    order = np.argsort(prior, axis=None)
+    on_the_first_scale = np.interp(utility, prior.ravel()[order], before.ravel()[order])
+    assert np.abs(percent.values - on_the_first_scale).max() <= 1
+    assert percent.values.max() < before.max()
+
+
+def test_ground_that_proves_better_than_the_priors_best_is_still_ranked(bundle, raster, sighting):
+    mapper = mapped(bundle, raster.depth.window(0, 260, 240, 60))
+    query = make_query(bundle, class_name="kelp")
+    assert np.percentile(mapper.percent(query).values, 99.9) == pytest.approx(90, abs=1)
+    for column in range(280, 300):
+        mapper.learn(sighting(100, column))
+    beside = mapper.percent(query).values[[101, 106], 30]
+    assert 100 > beside[0] > beside[1] > 90
 
 
 def test_cost_falls_with_utility_and_is_never_an_obstacle(raster):

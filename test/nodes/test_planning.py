@@ -79,4 +79,4 @@ def test_the_example_planner_picks_a_goal_of_high_utility(rig, world):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as planner:
         _, goal = planner.stdout.readline(), planner.stdout.readline()
         planner.terminate()
-    assert rig.client.grid("utility_grid").at(*map(float, goal.split()[-2:]), -1) == 100
+    assert rig.client.grid("utility_grid").at(*map(float, goal.split()[-2:]), -1) >= 90
