@@ -18,7 +18,8 @@ demo:
 	$(ACTIVATE) avf demo --out demo --overwrite $$([ -d install ] && echo --live)
 
 test: setup
-	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports && python -m pytest
+	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports
+	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadgroup
 
 bench:
 	tools/setup.sh cpu,tools,train,dev,bench

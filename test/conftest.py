@@ -20,6 +20,14 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a trained model run in one process, so that it is trained once."""
+    for item in items:
+        if shared := {"geographe", "first_stage"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(min(shared)))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(__file__).parents[2] / "shared" / "data"

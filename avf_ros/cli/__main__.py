@@ -59,6 +59,7 @@ _CURES = {
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("avf_ros").setLevel(logging.INFO)
+    logging.getLogger("rasterio").setLevel(logging.ERROR)  # GDAL remarks on most BAG files
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:

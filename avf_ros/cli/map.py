@@ -36,7 +36,8 @@ def map(
             if mapper.indexer.problem and not asked.explore:
                 raise Refusal(mapper.indexer.problem)
         write_maps(folder, mapper, bundle.manifest, query, raster.stored)
-    usable = mapper.belief.index.usable
+    index = mapper.belief.index
+    usable = index.usable[index.entries[index.entries >= 0]]
     say(f"Wrote maps of {usable.sum():,} cells to {out}")
     if not usable.all():
         say(f"{(~usable).sum():,} more have no class: isolated, or far from the training depths")

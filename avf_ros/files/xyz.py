@@ -55,7 +55,12 @@ def _read_points(path: Path) -> Array:
                 if len(cells := line.translate(spaced).lower().split()) >= 3 and all(
                     re.fullmatch(_NUMBER, cell) for cell in cells[:3]
                 ):
-                    lines = (text.translate(spaced) for text in chain([line], file))
+                    # An empty cell must not let the next column take its place.
+                    lines = (
+                        text.replace(",,", ",nan,").replace(";;", ";nan;").translate(spaced)
+                        for text in chain([line], file)
+                        if text.strip(",; \n")
+                    )
                     points = np.loadtxt(lines, usecols=_columns(header), ndmin=2)
                     return points[np.isfinite(points[:, :2]).all(1)].T.copy()
                 bare = re.sub(r"[(\[].*?[)\]]", "", line.lower())
@@ -83,7 +88,7 @@ def _lattice_step(coordinates: Array) -> float:
 def _side_by_side(x: Array, y: Array, step_x: float, step_y: float) -> bool:
     """Whether most points have a neighbour at the next node, both ways."""
     nodes = np.round((x - x.min()) / step_x) + 2.0**26 * np.round((y - y.min()) / step_y)
-    return all(np.isin(nodes + step, nodes).mean() > 0.5 for step in (1, 2.0**26))
+    return all(np.isin(nodes + step, nodes).mean() >= 0.5 for step in (1, 2.0**26))
 
 
 def _scattered_step(x: Array, y: Array) -> float:

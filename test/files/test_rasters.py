@@ -111,6 +111,11 @@ def test_the_nodes_of_a_grid_as_text_give_that_grid(tmp_path, header, line):
     assert read(tmp_path / "a.xyz").same_as(grid)
 
 
+def test_an_empty_depth_is_unknown_and_not_the_next_column(tmp_path):
+    (tmp_path / "a.csv").write_text("0,0,20,0.3\n5,0,,0.3\n,,,\n0,5,21,0.3\n5,5,22,0.3\n")
+    np.testing.assert_array_equal(read(tmp_path / "a.csv").values, [[20, np.nan], [21, 22]])
+
+
 def test_scattered_soundings_are_gridded_with_few_holes(tmp_path):
     x, y = np.random.default_rng(0).uniform(0, 100, (2, 10_000)).round(1)
     z = np.where(np.arange(len(x)) % 100, -20 - x / 50, -9999)
