@@ -70,7 +70,13 @@ def write_observations(
         place = (round(at.x_m, 3), round(at.y_m, 3)) if at else ("", "")
         angles = degrees(at) if at else None
         on_earth = (round(angles[0], 8), round(angles[1], 8)) if angles else ("", "")
-        return [answer.stamp_ns, *place, *_answer_cells(answer), *on_earth]
+        return [
+            answer.stamp_ns,
+            *place,
+            *_answer_cells(answer),
+            *on_earth,
+            at.frame_id if at else "",
+        ]
 
-    header = ["stamp_ns", "x", "y", *_answer_header(classes), "latitude", "longitude"]
+    header = ["stamp_ns", "x", "y", *_answer_header(classes), "latitude", "longitude", "frame"]
     write_csv(path, header, map(cells, answers))

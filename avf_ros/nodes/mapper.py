@@ -42,6 +42,7 @@ class MapperNode(ModelNode[MapperParameters]):
         self.forget_at_cleanup("_mapper")
         self._indexed, self._version, self._next_update = "", 0, 0.0
         self._learned = self._learned_shown = 0
+        self._problem = "not indexed yet"
         self._view: tuple[Observation, float] | None = None
         self._shown: Query | None = None
         self._query: Query | None = None
@@ -86,9 +87,7 @@ class MapperNode(ModelNode[MapperParameters]):
         stale = self._version != self.chart.version or self._learned != self._learned_shown
         if stale and started >= self._next_update and (depth := self.chart.depth):
             if self._version != self.chart.version:
-                self._version = self.chart.version
-                mapper.set_depth(depth, self._note_progress, self.chart.is_growing)
-                mapper.show_in_system()
+                self._index(depth)
             self._learned_shown, self._shown = self._learned, None
             if mapper.index:
                 self._publish("habitat", mapper.belief.habitat())
@@ -97,6 +96,15 @@ class MapperNode(ModelNode[MapperParameters]):
             self._shown = query
             self._publish("utility", percent := mapper.percent(query))
             self._publish("cost", cost(percent))
+
+    def _index(self, depth: Grid) -> None:
+        self._version = self.chart.version
+        try:
+            self._mapper.set_depth(depth, self._note_progress, self.chart.is_growing)
+            self._mapper.show_in_system()
+            self._problem = self._mapper.indexer.problem
+        except Refusal as refusal:
+            self._problem = str(refusal)
 
     def _note_progress(self, task: str, done: int, total: int) -> None:
         if self.worker and self.worker.stopping:
@@ -128,11 +136,9 @@ class MapperNode(ModelNode[MapperParameters]):
             response.message += " once the mapper is active and has indexed a map"
 
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
-        indexer = self._mapper.indexer
-        problem = indexer.problem if indexer.cells_computed else "not indexed yet"
-        return {"map": problem} if problem else {}, {
+        return {"map": self._problem} if self._problem else {}, {
             "cells indexed": self._indexed,
-            "cells computed": indexer.cells_computed,
+            "cells computed": self._mapper.indexer.cells_computed,
             "answers learned": self._learned,
             "query": self._query.description if self._query else "none",
         }

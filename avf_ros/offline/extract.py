@@ -119,6 +119,13 @@ class _Rows:
     def finish(self) -> None:
         while self._due:
             self._add(self._due.popleft())
+        # Before tf related them, the vehicle may have been placed in another frame than the map's.
+        frames = [row["frame"] for row in self.table if "frame" in row]
+        frame_id = self._chart.navigation.map_frame if self._chart.version else [None, *frames][-1]
+        for row in self.table:
+            if row.get("frame", frame_id) != frame_id:
+                for column in ("x", "y", "latitude", "longitude"):
+                    row.pop(column, None)
 
     def _add(self, stamp_ns: int, camera_id: str = "") -> dict[str, object]:
         if len(self.table) >= MAX_ROWS:
@@ -127,7 +134,7 @@ class _Rows:
         self.table.append(row)
         navigation = self._chart.navigation
         if position := navigation.locate(stamp_ns, camera_id):
-            row.update(x=round(position.x_m, 3), y=round(position.y_m, 3))
+            row.update(x=round(position.x_m, 3), y=round(position.y_m, 3), frame=position.frame_id)
             if degrees := self._chart.degrees(position):
                 row.update(latitude=round(degrees[0], 9), longitude=round(degrees[1], 9))
         else:  # then validation has no blocks of seabed to go by

@@ -80,12 +80,13 @@ def is_blank(pixels: Array) -> bool:
 
 
 def frame_quality(pixels: Array) -> tuple[float, float, float]:
-    """Of a prepared frame: its brightness, its detail in grey levels, and its saturated share."""
+    """Of a prepared frame: its brightness, its detail relative to that, and its saturated share."""
     small = cv2.resize(pixels, (64, 64), interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = cv2.meanStdDev(grey - cv2.GaussianBlur(grey, (0, 0), 3))[1]
     dim = cv2.countNonZero(cv2.inRange(small, (0, 0, 0), (249, 249, 249)))
-    return cv2.mean(grey)[0], float(detail[0, 0]), 1 - dim / grey.size
+    brightness = cv2.mean(grey)[0]
+    return brightness, float(detail[0, 0]) / max(brightness, 1), 1 - dim / grey.size
 
 
 def frame_fault(pixels: Array, spec: ImageSpec) -> str:
@@ -103,5 +104,5 @@ def frame_fault(pixels: Array, spec: ImageSpec) -> str:
 def with_limits(spec: ImageSpec, photos: Sequence[Array]) -> ImageSpec:
     """A frame may be somewhat worse than the worst hundredth of the training photos."""
     low, high = np.percentile([frame_quality(photo) for photo in photos], [1, 99], axis=0).tolist()
-    limits = (0.4 * low[0], 0.75 * low[1], max(0.5, high[2] + 0.2))
-    return ImageSpec(spec.size_px, spec.encoder, *(round(limit, 3) for limit in limits))
+    limits = (0.4 * low[0], 0.55 * low[1], max(0.5, high[2] + 0.2))
+    return ImageSpec(spec.size_px, spec.encoder, *(round(limit, 4) for limit in limits))

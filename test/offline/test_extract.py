@@ -68,3 +68,11 @@ def test_with_no_camera_sound_sets_the_pace_and_soundings_make_the_raster(dive, 
     assert set(np.diff([int(row["stamp_ns"]) for row in rows])) == {4 * 10**9}
     depth = read_bathymetry(tmp_path / "survey" / "bathymetry.tif").depth
     assert np.nanmax(np.abs(depth.values - raster.depth.values_under(depth))) < 1e-3
+
+
+def test_positions_from_before_tf_related_the_frames_are_left_out(dive, tmp_path):
+    messages = vehicles.with_each(dive[:400], "pose", lambda m: vehicles.reframed(m, "odom"))
+    link = ("map", "odom", (1, 2, 0), vehicles.LEVEL)
+    messages += [("tf", time_ns, vehicles.tf(time_ns, link)) for _, time_ns, _ in dive[200:400]]
+    rows = extracted(tmp_path, messages)
+    assert not rows[0]["x"] and rows[-2]["x"]

@@ -52,7 +52,7 @@ def same(model, data):
         np.testing.assert_allclose(*places, rtol=0, atol=1e-4)
         # An encoding that loses detail may tip an answer that was in the balance.
         pairs = list(zip(found, expected, strict=True))
-        assert all(a.label == b.label or b.probabilities.max() < 0.5 + atol for a, b in pairs)
+        assert sum(a.label != b.label for a, b in pairs) <= 10 * atol
         assert (
             np.mean([np.abs(a.probabilities - b.probabilities).max() for a, b in pairs]) < atol / 10
         )
