@@ -54,6 +54,8 @@ class Mapper:
             raise Refusal("the answer is not finite")
         if at.frame_id not in self._sightings:
             self._sightings[at.frame_id] = Sightings(len(values), self.indexer.spec.resolution_m)
+            if self.index:
+                self._sightings[at.frame_id].on(self.index.cells)
         self._sightings[at.frame_id].add(at.x_m, at.y_m, values)
         self._belief = None
         return True

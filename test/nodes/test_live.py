@@ -18,6 +18,7 @@ from test.helpers import AVF, avf, classified, image_message, read_csv, recorded
 
 def assert_live_matches_replay(rig, bag, replay, tmp_path):
     expected = read_csv(replay / "observations.csv")
+    rig.status("mapper")  # it is up, and will hear the first answer
     avf("play", bag, "--lockstep", "--namespace", rig.namespace)
     rig.wait(lambda: len(rig.client.observations) >= len(expected))
     answers = rig.client.observations
@@ -147,11 +148,11 @@ def test_a_new_query_replaces_the_grid_and_a_bad_one_does_not(rig, world):
 
 @pytest.mark.parametrize("name", ["classifier", "mapper", "planner"])
 def test_a_lifecycle_manager_can_fail_mend_and_restart_a_node(rig, name):
-    rig.start(name, autostart=False, device="quantum")
+    rig.start(name, autostart=False, depth_sign="sideways")
     assert not rig.transition(name, "configure")
-    assert "no device 'quantum'" in rig.status(name)[0].message
+    assert "depth_sign is 'sideways'" in rig.status(name)[0].message
     for _ in range(2):
-        assert rig.set(name, "device", "cpu")
+        assert rig.set(name, "depth_sign", "depth")
         assert rig.transition(name, "configure") and rig.transition(name, "activate")
         assert not rig.set(name, "device", "auto")
         assert rig.status(name)[1]["bathymetry received"] == "0"
