@@ -36,6 +36,7 @@ from avf_ros.sensing.refusal import Refusal
 GRIDS = ("habitat_grid", "utility_grid", "cost_grid")
 MAX_KEPT = 100_000
 TIMEOUT_S = 90.0
+ASK_AGAIN_S = 15.0
 
 
 @contextmanager
@@ -113,7 +114,7 @@ class Client:
         if sound:
             fields["sound"] = encode_hydrophone(make, sound)
         messages = [encode_compressed_image(make, photo) for photo in photos]
-        return str(_call(self._set_query, photos=messages, **fields).message)
+        return str(_accepted(self._set_query, photos=messages, **fields).message)
 
     def plan_survey(
         self,
@@ -131,7 +132,7 @@ class Client:
 
         numbers = {name: float(value) for name, value in {**limits_m, "budget_m": budget_m}.items()}
         where = {"start": points(start), "end": points(end), "boundary": points(*boundary)}
-        return decode_path(_call(self._plan_survey, replan=replan, **where, **numbers).path)
+        return decode_path(_accepted(self._plan_survey, replan=replan, **where, **numbers).path)
 
     def grid(self, topic: str) -> Grid:
         """The latest, once there is one."""
@@ -140,12 +141,19 @@ class Client:
         return self.grids[topic]
 
 
-def _call(service: Any, **fields: Any) -> Message:
+def call(service: Any, **fields: Any) -> Message:
+    """It may ask again: DDS drops a reply to a client that the server has yet to discover."""
     if not service.wait_for_service(TIMEOUT_S):
         raise Refusal(f"nobody offered {service.srv_name} within {TIMEOUT_S:g} s; start the nodes")
-    reply = service.call_async(service.srv_type.Request(**fields))
-    if not wait_until(reply.done, TIMEOUT_S):
-        raise Refusal(f"{service.srv_name} did not answer within {TIMEOUT_S:g} s; see its log")
-    if not reply.result().accepted:
-        raise Refusal(reply.result().message)
-    return reply.result()
+    replies = []
+    for _ in range(round(TIMEOUT_S / ASK_AGAIN_S)):
+        replies.append(service.call_async(service.srv_type.Request(**fields)))
+        if wait_until(lambda: any(reply.done() for reply in replies), ASK_AGAIN_S):
+            return next(reply.result() for reply in replies if reply.done())
+    raise Refusal(f"{service.srv_name} did not answer within {TIMEOUT_S:g} s; see its log")
+
+
+def _accepted(service: Any, **fields: Any) -> Message:
+    if not (reply := call(service, **fields)).accepted:
+        raise Refusal(reply.message)
+    return reply

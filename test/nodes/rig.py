@@ -1,3 +1,4 @@
+import time
 from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -8,7 +9,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 
 from avf_ros.cli.demo import DEMO_MODEL
-from avf_ros.nodes.client import Client, wait_until
+from avf_ros.nodes.client import Client, call, wait_until
 from avf_ros.nodes.interfaces import LATCHED, make
 from avf_ros.nodes.processes import running_nodes
 
@@ -56,9 +57,8 @@ class Rig(ExitStack):
     def call(self, kind, service, **fields):
         client = self.node.create_client(kind, service)
         assert client.wait_for_service(30)
-        reply = client.call_async(kind.Request(**fields))
-        self.wait(reply.done)
-        return reply.result()
+        time.sleep(0.3)  # a transition must not be asked twice, so let the node discover the client
+        return call(client, **fields)
 
     def transition(self, name, label):
         change = Transition(label=label)
