@@ -73,7 +73,8 @@ class Mapper:
     def show_in_system(self) -> None:
         """From now on, maps of this depth grid are in the answers' system."""
         assert self.index
-        self.index, self._belief = self.index.in_system(self._system), None
+        if (shown := self.index.in_system(self._system)) is not self.index:
+            self.index, self._belief = shown, None
 
     def utility(self, query: Query) -> Grid:
         """Float32, higher is better, NaN for none. Seen ground has the bottom of the scale."""

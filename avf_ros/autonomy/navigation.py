@@ -10,7 +10,7 @@ from avf_ros.sensing.frame_tree import FrameTree, Route
 from avf_ros.sensing.pose_history import PoseHistory
 from avf_ros.sensing.records import Array, Fix, Pose, Position, Transforms
 from avf_ros.sensing.refusal import Refusal
-from avf_ros.sensing.rigid import is_ned, matrix, twin_of
+from avf_ros.sensing.rigid import NED_SUFFIX, matrix
 
 
 class Unrelated(Refusal):
@@ -25,7 +25,6 @@ class Unrelated(Refusal):
 
 class _Vehicle(NamedTuple):
     frame_id: str
-    body_id: str
     transform: Array
     has_rotation: bool
 
@@ -33,8 +32,7 @@ class _Vehicle(NamedTuple):
 class Navigation:
     def __init__(self, conventions: Conventions, max_gap_ns: int, system: str = "") -> None:
         """`system` is the map frame's reference system, where one is known."""
-        frame_id = conventions.map_frame.lstrip("/")
-        self.map_frame = twin_of(frame_id) if is_ned(frame_id) else frame_id
+        self.map_frame = conventions.map_frame.lstrip("/").removesuffix(NED_SUFFIX)
         """Its owner changes this to the frame of the map, once there is one."""
         self.system = system
         self.camera_note = "no frame has been placed yet"
@@ -81,7 +79,7 @@ class Navigation:
         """The east-north-up frame that the vehicle is known in. With no pose, tf may place it."""
         if self._last is None:
             top = self._tree.carrier(self._base_frame)
-            return twin_of(top) if top and is_ned(top) else top
+            return top and top.removesuffix(NED_SUFFIX)
         return self.map_frame if self._geographic and self.system else self._last.frame_id
 
     def reaches(self, frame_id: str, sensor_id: str = "") -> bool:
@@ -110,7 +108,7 @@ class Navigation:
         if offset is not None and vehicle.has_rotation:
             self.camera_note, point = "", vehicle.transform @ offset[:, 3]
         else:
-            cause = f"no transform from {vehicle.body_id!r} to the camera's frame {camera_id!r}"
+            cause = f"no transform from {self._body_id!r} to the camera's frame {camera_id!r}"
             cause = cause if offset is None else "the pose has no orientation"
             self.camera_note = f"{cause}, so the camera's position is the vehicle's"
         route = self._tree.route(self.map_frame, frame_id)
@@ -174,7 +172,7 @@ class Navigation:
         if self._last:
             if (pose := self._poses.at(stamp_ns)) is None:
                 return None
-            return _Vehicle(frame_id, self._body_id, matrix(pose), bool(pose.rotation))
+            return _Vehicle(frame_id, matrix(pose), bool(pose.rotation))
         route = self._tree.route(frame_id, self._base_frame)
         transform = self._tree.transform(route, stamp_ns) if route else None
-        return None if transform is None else _Vehicle(frame_id, self._base_frame, transform, True)
+        return None if transform is None else _Vehicle(frame_id, transform, True)
