@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import cv2
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
 
 from avf_ros.files.photos import read_photo
 from avf_ros.messages.headers import encode_header
@@ -15,13 +14,12 @@ from avf_ros.nodes.interfaces import make
 FRAMES, FRAME_HZ, WIDTH, HEIGHT = 300, 30, 1360, 1024
 
 
-def publish_frames(namespace: str, reliability: str, folder: str) -> None:
+def publish_frames(namespace: str, folder: str) -> None:
     pixels = cv2.resize(read_photo(Path(folder, "query.jpg")), (WIDTH, HEIGHT))
     size = {"height": HEIGHT, "width": WIDTH, "step": 3 * WIDTH}
     frame = make("sensor_msgs/msg/Image", encoding="rgb8", data=pixels.ravel(), **size)
-    qos = QoSProfile(depth=10) if reliability == "reliable" else qos_profile_sensor_data
     with spinning_node("camera", namespace) as node:
-        publisher = node.create_publisher(type(frame), "image", qos)
+        publisher = node.create_publisher(type(frame), "image", 10)
         assert wait_until(publisher.get_subscription_count, 60)
         start = time.monotonic() + 2  # by then the first sound window is full
         for number in range(FRAMES):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
+
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.files.survey_table import read_survey_table
 from avf_ros.simulation.world import simulate
@@ -24,18 +26,24 @@ SETTINGS = Settings.model_validate(
 @dataclass(frozen=True)
 class Subject:
     folder: Path
-    """What `avf simulate` writes, and the bundles `model/` and `published/`."""
-    network: Network
-    terrain_name: str
+    """What `avf simulate` writes, the bundles `model/` and `published/`, and `network.pickle`."""
+
+    @property
+    def network(self) -> Network:
+        """Both bundles' model, in PyTorch."""
+        return cloudpickle.loads((self.folder / "network.pickle").read_bytes())
 
 
 def build_subject(folder: Path) -> Subject:
-    real = read_bathymetry(TERRAIN) if TERRAIN.is_file() else None
-    simulate(folder, rows=300, raster=real)
-    table = read_survey_table(folder / "train.csv")
-    raster = read_bathymetry(folder / "bathymetry.tif")
-    training, published = Training(table, raster, SETTINGS), SETTINGS.model_copy(deep=True)
-    training.finish(folder / "model")
-    published.mixrbm.queries = "published"
-    _, network = training.finish(folder / "published", published)
-    return Subject(folder, network, TERRAIN.name if real else "generated")
+    """One that is already in the folder is kept."""
+    if not (folder / "network.pickle").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        simulate(folder, rows=300, raster=read_bathymetry(TERRAIN) if TERRAIN.is_file() else None)
+        table = read_survey_table(folder / "train.csv")
+        raster = read_bathymetry(folder / "bathymetry.tif")
+        training, published = Training(table, raster, SETTINGS), SETTINGS.model_copy(deep=True)
+        training.finish(folder / "model")
+        published.mixrbm.queries = "published"
+        _, network = training.finish(folder / "published", published)
+        (folder / "network.pickle").write_bytes(cloudpickle.dumps(network))
+    return Subject(folder)

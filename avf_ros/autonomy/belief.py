@@ -1,6 +1,5 @@
 """The map after what has been seen. docs/learning.md states the model."""
 
-from functools import reduce
 from math import ceil
 
 import cv2
@@ -35,8 +34,8 @@ class Belief:
         kept = inside & (cells.values[rows, columns] >= 0)
         self._cells, self._seen = np.array([rows[kept], columns[kept]]), seen[kept]
         self._sites = cells.values[tuple(self._cells)]
-        self._blocks = [index.tables[name] for name in (CLASSES, KINDS) if name in index.tables]
-        self._features = np.hstack([block[self._sites] for block in self._blocks])
+        self._names = [name for name in (CLASSES, KINDS) if name in index.tables]
+        self._features = np.hstack([index.rows(name, self._sites) for name in self._names])
         self._block_of, self._block_shares = self._squares(BLOCK_CELLS)
         weighted = self._features.T * self._block_shares
         precision = weighted @ self._features + TERRAIN_PRIOR * np.eye(len(weighted))
@@ -57,7 +56,7 @@ class Belief:
 
     def _settled_classes(self) -> Array:
         """Each site's class, by expectation-maximisation: its frames, times its block's odds."""
-        prior = self._blocks[0][self._sites]
+        prior = self.index.rows(CLASSES, self._sites)
         classes = direct = self._seen[:, : prior.shape[1]]
         others = np.bincount(self._block_of)[self._block_of, None] - 1
         for _ in range(SETTLING_ROUNDS if len(prior) else 0):
@@ -71,9 +70,8 @@ class Belief:
 
     def _on_like_terrain(self, by_site: Array) -> Array:
         """[rows, n]: the regression of the sites' [sites, n] on the terrain."""
-        weights = np.split(self._gain @ by_site, [self._blocks[0].shape[1]])
-        products = (block @ part for block, part in zip(self._blocks, weights, strict=False))
-        return reduce(np.add, products)
+        weights = np.split(self._gain @ by_site, [self.index.tables[CLASSES].shape[1]])
+        return self.index.times(dict(zip(self._names, weights, strict=False)))
 
     def _unfamiliar(self) -> Array:
         """From 1, where no terrain like a row's has been seen, to 0."""
@@ -109,7 +107,8 @@ class Belief:
         if not len(self._sites):
             return prior.copy()
         usable, sites, near = self.index.usable, self._sites, self._near
-        values = prior + self._on_like_terrain(seen - prior[sites])
+        values = self._on_like_terrain(seen - prior[sites])
+        values += prior
         np.clip(values, low, high, out=values)
         values[np.flatnonzero(~usable)] = 0
         # Ground with no prior takes the answers nearby as they are.
@@ -143,9 +142,9 @@ class Belief:
 
     def expected(self, query: Query) -> Array:
         """Each row's utility, whether or not it has been seen; NaN where it has none."""
-        if query is EXPLORE:
+        if query.table == EXPLORE.table:
             return self._uncertainty()
-        prior = self.index.tables[query.table] @ query.vector
+        prior = self.index.times({query.table: query.vector})
         if query.table not in (CLASSES, KINDS):
             return np.where(self.index.usable, prior, np.float32("nan"))
         seen = self._classes if query.table == CLASSES else self._seen[:, self._classes.shape[1] :]
@@ -170,11 +169,10 @@ class Belief:
 
     def _uncertainty(self) -> Array:
         """From 0 to 1: the classes' entropy, times the share of the variance that is left."""
-        classes = self._probabilities().clip(1e-6)
-        classes /= classes.sum(1, keepdims=True)
-        entropy = -np.einsum("nc,nc->n", classes, np.log(classes)) / np.log(classes.shape[1])
-        doubt = np.where(self.index.usable, entropy * (1 + self._unfamiliar()) / 2, 1)
-        return doubt.astype(np.float32) * self._unvisited()
+        doubt = _entropy(self._probabilities())
+        doubt *= (1 + self._unfamiliar()) / 2
+        doubt[~self.index.usable] = 1
+        return doubt * self._unvisited()
 
     def seen_rows(self, swath_m: float) -> Array:
         """Those within half a swath of a site."""
@@ -185,3 +183,13 @@ class Belief:
         mask[tuple(self._cells)] = 1
         seen = cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2))
         return cells.values[(seen > 0) & (cells.values >= 0)]
+
+
+def _entropy(odds: Array) -> Array:
+    """Of each row, from 0 to 1. A column at a time, which takes little memory."""
+    total, terms = np.zeros((2, len(odds)), np.float32)
+    for column in odds.T:
+        share = column.clip(1e-6)
+        total += share
+        terms += share * np.log(share)
+    return (np.log(total) - terms / total) / np.float32(np.log(odds.shape[1]))

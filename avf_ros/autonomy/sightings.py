@@ -20,6 +20,13 @@ class Sightings:
     def add(self, x_m: float, y_m: float, values: Array) -> None:
         self._add(np.r_[1, x_m, y_m, values])
 
+    def saved(self) -> Array:
+        return self._sums[: len(self._sites)]
+
+    def restore(self, saved: Array) -> None:
+        for sums in saved:
+            self._add(sums)
+
     def _add(self, sums: Array) -> None:
         row, column = self._lattice.lattice_cells(sums[1] / sums[0], sums[2] / sums[0])
         site = self._sites.setdefault((floor(row), floor(column)), len(self._sites))
@@ -30,10 +37,9 @@ class Sightings:
     def on(self, grid: Grid) -> tuple[Array, Array, Array]:
         """The x, the y and the mean values of each site. From now on a site is one of its cells."""
         if not grid.offset_on(self._lattice):
-            earlier, self._sums = self._sums[: len(self._sites)], np.zeros_like(self._sums)
+            earlier, self._sums = self.saved(), np.zeros_like(self._sums)
             self._lattice, self._sites = grid.window(0, 0, 0, 0), {}
-            for sums in earlier:
-                self._add(sums)
-        sums = self._sums[: len(self._sites)]
+            self.restore(earlier)
+        sums = self.saved()
         means = sums[:, 1:] / sums[:, :1]
         return means[:, 0], means[:, 1], means[:, 2:].astype(np.float32)

@@ -48,6 +48,7 @@ for command in (
 
 _CURES = {
     "onnxruntime": "install the extra avf_ros[cpu] or avf_ros[gpu]",
+    "distributed": "install the extra avf_ros[cluster]",
     "rclpy": "source a ROS 2 workspace (after `make setup`: source tools/activate.sh)",
     **dict.fromkeys(
         ("torch", "torchvision", "timm", "onnx", "onnx_ir", "sklearn", "pydantic"),

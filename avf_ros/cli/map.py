@@ -1,14 +1,14 @@
 """avf map"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from avf_ros.cli import options
 from avf_ros.cli.terminal import progress_bar, say
 from avf_ros.sensing.conventions import GridConventions
-from avf_ros.sensing.refusal import Refusal, blaming
 
 
 @options.with_settings
@@ -17,27 +17,32 @@ def map(
     bathymetry: Annotated[Path, Argument(help=options.RASTER)],
     out: options.OutFolder,
     device: options.Device = "auto",
+    scheduler: Annotated[str, Option(metavar="ADDRESS", help="Map on this Dask cluster.")] = "",
     overwrite: options.Overwrite = False,
     *,
     asked: options.QueryOptions,
     conventions: GridConventions,
 ) -> None:
     """Map habitats from bathymetry and, with a query, where to look."""
-    from avf_ros.autonomy.mapper import Mapper
+    from avf_ros.autonomy.indexer import mapping_spec
     from avf_ros.files.outputs import staged
-    from avf_ros.files.rasters import read_bathymetry
-    from avf_ros.offline.maps import write_maps
+    from avf_ros.files.rasters import open_bathymetry
+    from avf_ros.offline.maps import Runner, map_raster
+    from avf_ros.sensing.records import SENSORS
+    from avf_ros.sensing.threads import in_threads
 
-    bundle, raster = options.open_bundle(model, device), read_bathymetry(bathymetry, conventions)
-    mapper, query = Mapper(bundle), options.parse_query(bundle, asked)
-    with staged(out, options.MAP_FILES, overwrite, [bathymetry]) as folder:
-        with blaming(bathymetry), progress_bar() as bar:
-            mapper.set_depth(raster.depth, bar)
-            if mapper.indexer.problem and not asked.explore:
-                raise Refusal(mapper.indexer.problem)
-        write_maps(folder, mapper, bundle.manifest, query, raster.stored)
-    index = mapper.belief.index
-    usable = index.usable[index.entries[index.entries >= 0]]
-    say(f"Wrote maps of {usable.sum():,} cells to {out}")
-    if not usable.all():
-        say(f"{(~usable).sum():,} more have no class: isolated, or far from the training depths")
+    bundle = options.open_bundle(model, device, only=SENSORS)
+    mapping_spec(bundle)
+    query = options.parse_query(bundle, asked)
+    with ExitStack() as stack:
+        folder = stack.enter_context(staged(out, options.MAP_FILES, overwrite, [bathymetry]))
+        run: Runner = in_threads
+        if scheduler:
+            from avf_ros.offline.dask_cluster import on_cluster
+
+            run = stack.enter_context(on_cluster(scheduler))
+        with open_bathymetry(bathymetry, conventions) as file, progress_bar() as bar:
+            classed, known = map_raster(folder, bundle, file, query, bar, run)
+    say(f"Wrote maps of {classed:,} cells to {out}")
+    if known > classed:
+        say(f"{known - classed:,} more have no class: isolated, or far from the training depths")

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -34,7 +34,8 @@ Topics = Annotated[
     ),
 ]
 
-MAP_FILES = ("habitat.tif", "probabilities.tif", "clusters.tif", "utility.tif")
+_MAPS = ("habitat", "probabilities", "clusters", "utility")
+MAP_FILES = tuple(f"{name}.tif{beside}" for name in _MAPS for beside in ("", ".aux.xml"))
 REPLAY_FILES = (*MAP_FILES, "observations.csv", "bag", "report.html")
 
 
@@ -108,11 +109,13 @@ def parse_topics(pairs: list[str] | None) -> dict[str, str]:
     return topics
 
 
-def open_bundle(model: Path, device: str, threads: int = 0) -> "Bundle":
+def open_bundle(
+    model: Path, device: str, threads: int = 0, only: Sequence[str] | None = None
+) -> "Bundle":
     from avf_ros.cli.terminal import say
     from avf_ros.models.bundle import Bundle
 
-    bundle = Bundle(model, device, threads)
+    bundle = Bundle(model, device, threads, only)
     say(f"Model {bundle.hash} on {bundle.device}. {bundle.manifest.note}".strip())
     return bundle
 

@@ -11,7 +11,7 @@ from avf_ros.sensing.conventions import GridConventions
 
 _FILES = (
     *("train.csv", "test.csv", "photos", "sounds", "bathymetry.tif", "truth.tif"),
-    *("dive", "dive_truth.csv", "query.jpg"),
+    *("dive", "dive_truth.csv", "query.jpg", "truth.tif.aux.xml"),
 )
 
 

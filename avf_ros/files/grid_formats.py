@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ import rasterio
 from pyproj import CRS
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
+from rasterio.windows import Window
 
 from avf_ros.files.xyz import XYZ_SUFFIXES, read_xyz
 from avf_ros.sensing.depths import choose_layer
 from avf_ros.sensing.georeference import DEGREES, parse_crs
-from avf_ros.sensing.grid import check_cell_count
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 
@@ -33,8 +34,9 @@ _UNREADABLE = "not a whole GeoTIFF, BAG, ESRI ASCII, NetCDF or XYZ grid; export 
 
 
 class Stored(NamedTuple):
-    values: Array
-    """Float32, with NaN for the tagged nodata."""
+    shape: tuple[int, int]
+    read: Callable[[Window], Array]
+    """New float32 values, with NaN for the tagged nodata."""
     transform: rasterio.Affine
     crs: CRS | None
     unit: str = ""
@@ -43,7 +45,8 @@ class Stored(NamedTuple):
     """-1 or 1 if the file says which way is positive."""
 
 
-def read_stored(path: Path, layer: str) -> Stored:
+@contextmanager
+def open_stored(path: Path, layer: str) -> Iterator[Stored]:
     if not path.is_file():
         raise Refusal("no such file; check the path")
     with path.open("rb") as file:
@@ -53,9 +56,11 @@ def read_stored(path: Path, layer: str) -> Stored:
     if path.suffix.lower() in XYZ_SUFFIXES and b"ncols" not in start:
         sidecar = path.with_suffix(".prj")
         crs = parse_crs(sidecar.read_text(encoding="utf-8-sig")) if sidecar.is_file() else None
-        return Stored(*read_xyz(path), crs)
-    try:
-        with warnings.catch_warnings(), ExitStack() as stack:
+        values, transform = read_xyz(path)
+        yield Stored(values.shape, lambda part: values[part.toslices()].copy(), transform, crs)
+        return
+    with ExitStack() as stack:
+        with _reading(), warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             name = str(path.resolve())
             source = stack.enter_context(DatasetReader(name, _DRIVERS))
@@ -65,21 +70,32 @@ def read_stored(path: Path, layer: str) -> Stored:
                 names = [variable.rpartition(":")[2] for variable in source.subdatasets]
                 variable, layer = names[choose_layer(names, layer)], ""
                 source = stack.enter_context(DatasetReader(f'NETCDF:"{name}":{variable}', _DRIVERS))
-            return _read_band(source, layer)
+            stored = _band(source, layer)
+        yield stored
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except (RasterioError, RasterioIOError, UnicodeDecodeError) as error:
         raise Refusal(_UNREADABLE) from error
 
 
-def _read_band(source: DatasetReader, layer: str) -> Stored:
+def _band(source: DatasetReader, layer: str) -> Stored:
     if source.transform.is_identity or not source.count:
         raise Refusal("it has no cell size or position; export it georeferenced")
-    check_cell_count(source.height, source.width)
     if source.dtypes[0] == "uint8" and source.count >= 3:
         raise Refusal("this is a colour picture, not depths; export the grid's values")
     index = _seabed_band(source, layer)
-    values = source.read(index + 1, masked=True, out_dtype=np.float64).filled(np.nan)
-    with np.errstate(over="ignore"):  # a fill may be the largest float64
-        values = (values * source.scales[index] + source.offsets[index]).astype(np.float32)
+
+    def read(part: Window) -> Array:
+        with _reading(), np.errstate(over="ignore"):  # a fill may be the largest float64
+            values = source.read(index + 1, window=part, masked=True, out_dtype=np.float64)
+            return (values.filled(np.nan) * source.scales[index] + source.offsets[index]).astype(
+                "f"
+            )
+
     crs = CRS(source.crs.to_wkt()) if source.crs else None
     if crs is None and any(text.startswith("degrees_e") for text in source.tags().values()):
         crs = CRS(DEGREES)
@@ -88,7 +104,8 @@ def _read_band(source: DatasetReader, layer: str) -> Stored:
     named = (source.units[index] or tags.get("units") or vertical).strip().lower()
     unit = next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, named)), "")
     positive = "up" if source.driver == "BAG" else tags.get("positive", "")
-    return Stored(values, source.transform, crs, unit, {"up": -1, "down": 1}.get(positive, 0))
+    sign = {"up": -1, "down": 1}.get(positive, 0)
+    return Stored(source.shape, read, source.transform, crs, unit, sign)
 
 
 def _seabed_band(source: DatasetReader, layer: str) -> int:

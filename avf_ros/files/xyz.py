@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
-from avf_ros.sensing.depths import blank_fills
+from avf_ros.sensing.depths import Census
 from avf_ros.sensing.grid import check_cell_count
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
@@ -29,7 +29,8 @@ def read_xyz(path: Path) -> tuple[Array, rasterio.Affine]:
     # Scattered points also lie on a lattice, that of their last decimal, but a very empty one.
     if len(nodes) < 2 or nodes[0] * nodes[1] > 50 * len(x) or not _side_by_side(x, y, *steps):
         steps = (_scattered_step(x, y),) * 2
-        blank_fills(z[None])
+        (census := Census()).add(z[None])
+        census.blank(z)
         x, y, z = (axis[np.isfinite(z)] for axis in (x, y, z))
     left, top = x.min() - steps[0] / 2, y.max() + steps[1] / 2
     rows, columns = ((top - y) / steps[1]).astype(int), ((x - left) / steps[0]).astype(int)

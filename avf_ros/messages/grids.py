@@ -8,7 +8,7 @@ import numpy as np
 from avf_ros.messages.headers import Make, Message, encode_header, frame_id
 from avf_ros.messages.poses import encode_pose
 from avf_ros.sensing.conventions import METRES_PER_UNIT, SIGNS, GridConventions
-from avf_ros.sensing.depths import choose_layer, to_depths
+from avf_ros.sensing.depths import Census, choose_layer
 from avf_ros.sensing.grid import Grid, check_cell_count
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.rigid import is_ned, twin_of
@@ -45,7 +45,8 @@ def decode_grid_map(message: Message, conventions: GridConventions | None = None
     if any(start := (int(message.inner_start_index), int(message.outer_start_index))):
         heights = np.roll(heights, start, axis=(0, 1))
     sign, unit = SIGNS.get(conventions.depth_sign, 0), conventions.depth_unit or "m"
-    depth = to_depths(heights, sign, METRES_PER_UNIT[unit])
+    (census := Census(METRES_PER_UNIT[unit])).add(heights)
+    depth = census.to_depths(heights, census.sign(sign))
     corner = centre.x - columns * info.resolution / 2, centre.y - rows * info.resolution / 2
     if is_ned(frame := frame_id(message)):
         depth, corner, frame = cv2.transpose(depth), corner[::-1], twin_of(frame)

@@ -1,19 +1,23 @@
 """A trained model: graphs that are joined by the names of their inputs and outputs."""
 
 import hashlib
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Container, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from avf_ros.models.graph import Graph
+from avf_ros.models.hardware import GPU_MEMORY_MB, Hardware
 from avf_ros.models.manifest import FILE_NAME, read_manifest
 from avf_ros.sensing.records import NO_COMPONENT, Array
 from avf_ros.sensing.refusal import Refusal
+
+BATCH_VALUES = 384 * 256  # cells times width: a component's layers then stay in the CPU's cache
+MAX_BATCH_CELLS = 1024
 
 Values = dict[str, Array]
 """Batches by name: `pixels`, `spectrogram`, those of `Patches.inputs`, and what graphs make."""
@@ -38,31 +42,60 @@ class Bundle:
     """Opens a bundle's folder, checks every graph against its hash, and loads it on `device`."""
 
     def __init__(
-        self, folder: Path, device: str = "auto", threads: int = 0, load: bool = True
+        self,
+        folder: Path,
+        device: str = "auto",
+        threads: int = 0,
+        only: Container[str] | None = None,
+        gpu_memory_mb: int = GPU_MEMORY_MB,
     ) -> None:
-        """Without `load`, only the manifest is read."""
-        self.folder = folder
-        self._threads = threads or os.cpu_count() or 1
-        self.manifest = read_manifest(folder)
+        """`only` names the graphs to load, where not all are needed."""
+        self.folder, self.threads = folder, threads
+        self.manifest = manifest = read_manifest(folder)
         self.hash = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()[:12]
-        graphs = [
-            # A map is faster with a batch for each thread than with threads sharing a batch.
-            Graph(
-                _verified(folder / f"{name}.onnx", sha256),
-                device,
-                1 if name == "bathymetry" else threads,
-            )
-            for name, sha256 in self.manifest.graphs.items()
-            if load
-        ]
-        self.device = "+".join(sorted({graph.device for graph in graphs})) or "cpu"
-        self._makers = {output: graph for graph in graphs for output in graph.outputs}
+        self._graphs: dict[str, Graph] = {}
+        shared = Hardware(device, threads, gpu_memory_mb)
+        for name, sha256 in manifest.graphs.items():
+            read = partial(_verified, folder / f"{name}.onnx", sha256)
+            if only is not None and name not in only:
+                read()
+                continue
+            # Only an encoder has enough work to share. A map gives each thread a batch instead.
+            hardware = shared if name in ("image", "audio") else replace(shared, threads=1)
+            self._graphs[name] = Graph(read, hardware, half=name in manifest.half)
+        self._makers = {name: graph for graph in self._graphs.values() for name in graph.outputs}
+
+    @property
+    def device(self) -> str:
+        return "+".join(sorted({graph.device for graph in self._in_use})) or "cpu"
+
+    @property
+    def failure(self) -> str:
+        """What has gone wrong with the GPU; empty if nothing."""
+        return next((graph.failure for graph in self._in_use if graph.failure), "")
+
+    @property
+    def _in_use(self) -> list[Graph]:
+        return [*self._graphs.values(), *filter(None, [vars(self).get("map_graph")])]
+
+    @cached_property
+    def map_graph(self) -> Graph:
+        """The terrain's graph, for many cells at a time."""
+        graph = self._graphs["bathymetry"]
+        mapped = (name for name in graph.outputs if name.startswith(("p_", "kinds_", "expected_")))
+        return graph.with_rows(min(BATCH_VALUES // max(map(self.width, mapped)), MAX_BATCH_CELLS))
+
+    def for_tiles(self) -> "Bundle":
+        """One that only maps, on the thread that calls it. It is small enough to send."""
+        graph, bundle = self.map_graph, copy(self)
+        bundle.threads, bundle._graphs, bundle._makers = 1, {}, dict.fromkeys(graph.outputs, graph)
+        return bundle
 
     def offers(self, name: str) -> bool:
         return name in self._makers
 
     def width(self, name: str) -> int:
-        return int(self.compute(name, self.blank_inputs()).shape[1])
+        return int(self._makers[name].outputs[name][0])
 
     def compute(self, name: str, values: Values) -> Array:
         """The value `name`. Runs only the graphs whose outputs `values` lacks, and adds those."""
@@ -72,16 +105,6 @@ class Bundle:
                 self.compute(needed, values)
             values.update(graph.run(values))
         return values[name]
-
-    def in_parallel(self, work: Callable[[int], int], batches: Iterable[int]) -> Iterator[int]:
-        """`map(work, batches)` on this bundle's threads. It starts only a few batches ahead."""
-        started: deque[Future[int]] = deque()
-        with ThreadPoolExecutor(self._threads) as pool:
-            for batch in batches:
-                started.append(pool.submit(work, batch))
-                if len(started) > 2 * self._threads:
-                    yield started.popleft().result()
-            yield from (future.result() for future in started)
 
     def probabilities(self, sensors: Sequence[str], values: Values) -> Array:
         """[n, classes] from these sensors; with none, one row of the training shares."""

@@ -37,6 +37,8 @@ class Manifest:
     note: str
     """A caution for whoever uses the model, shown wherever it is loaded."""
     trained_on: dict[str, Any]
+    half: tuple[str, ...] = ()
+    """The graphs that were found to keep their answers in 16-bit arithmetic."""
 
     @property
     def sensors(self) -> tuple[str, ...]:
@@ -64,8 +66,8 @@ def read_manifest(folder: Path) -> Manifest:
 def _parse(fields: dict[str, Any]) -> Manifest:
     for sensor, spec in _SPECS.items():
         fields[sensor] = None if fields[sensor] is None else spec(**fields[sensor])
-    for name in ("classes", "class_shares"):
-        fields[name] = tuple(fields[name])
+    for name in ("classes", "class_shares", "half"):
+        fields[name] = tuple(fields.get(name, ()))
     manifest = Manifest(**fields)
     if not all(name.isidentifier() for name in manifest.graphs):
         raise ValueError("a graph is named outside the bundle's folder")

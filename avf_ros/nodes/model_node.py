@@ -123,7 +123,10 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         try:
             parameters = read_parameters(self, self._kind)
             bundle = Bundle(
-                Path(parameters.model), parameters.device, parameters.threads, self.runs_graphs
+                Path(parameters.model),
+                parameters.device,
+                parameters.threads,
+                None if self.runs_graphs else (),
             )
             bundle.warm_up()
             self.chart = _open_chart(parameters, bundle)

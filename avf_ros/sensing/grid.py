@@ -6,6 +6,7 @@ north (y)
   o------> east (x)             o is (x_min_m, y_min_m), the outer corner of cell [0, 0]
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,10 +20,10 @@ from avf_ros.sensing.refusal import Refusal
 MAX_CELLS = 50_000_000
 
 
-def check_cell_count(rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS:
+def check_cell_count(rows: int, columns: int, most: int = MAX_CELLS) -> None:
+    if rows * columns > most:
         raise Refusal(
-            f"a grid of {columns:,} x {rows:,} cells is over the limit of {MAX_CELLS:,}; "
+            f"a grid of {columns:,} x {rows:,} cells is over the limit of {most:,}; "
             "crop it to the dive site"
         )
 
@@ -117,6 +118,38 @@ class Grid:
         return max(self.x_min_m - other.x_min_m, self.y_min_m - other.y_min_m) < near_m and (
             max(other.x_max_m - self.x_max_m, other.y_max_m - self.y_max_m) < near_m
         )
+
+    def beneath(self, other: "Grid") -> Array:
+        """Whether each cell is in the box of those that hold another grid's cell centres."""
+        corners = other.centres([0, other.rows - 1], [0, other.columns - 1])
+        (top, bottom), (left, right) = np.maximum(self.lattice_cells(*corners), 0).astype(int)
+        mask = np.zeros((self.rows, self.columns), bool)
+        mask[top : bottom + 1, left : right + 1] = True
+        return mask
+
+    def thinned(self, step: int) -> "Grid":
+        """The middle cell of each square of `step` cells, as the whole square."""
+        if step == 1:
+            return self
+        rows, columns = (
+            np.minimum(np.arange(0, side, step) + step // 2, side - 1)
+            for side in (self.rows, self.columns)
+        )
+        values = self.values[np.ix_(rows, columns)]
+        return replace(self, values=values, resolution_m=step * self.resolution_m)
+
+    def packed(self) -> dict[str, Array]:
+        """As plain arrays, to be saved."""
+        place = np.array([self.x_min_m, self.y_min_m, self.resolution_m])
+        return {
+            "grid": self.values,
+            "place": place,
+            "frame": np.array([self.frame_id, self.system]),
+        }
+
+    @staticmethod
+    def unpacked(saved: Mapping[str, Array]) -> "Grid":
+        return Grid(saved["grid"], *saved["place"].tolist(), *saved["frame"].tolist())
 
     def pooled(self, block: int) -> "Grid":
         """The means of squares of `block` cells, with zeros past the far edges."""

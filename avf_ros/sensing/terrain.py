@@ -76,10 +76,12 @@ class Terrain:
 
     def __init__(self, depth: Grid, spec: TerrainSpec) -> None:
         self.source = depth
-        self.grid = depth.resampled(spec.spacing_for(depth.resolution_m))
+        grid = depth.resampled(spec.spacing_for(depth.resolution_m))
         self.spec = spec
         half, stride, reach = spec.patch_cells // 2, spec.surroundings_stride, spec.reach_cells
-        padded = np.pad(self.grid.values, reach, constant_values=np.nan)
+        padded = np.pad(grid.values, reach, constant_values=np.nan)
+        self.grid = grid.with_values(padded[reach:-reach, reach:-reach])
+        """A copy, which no later change to the source reaches."""
         windows = sliding_window_view(padded, (2 * reach + 1, 2 * reach + 1))
         middle = slice(reach - half, reach + half + 1)
         self._near, self._wide = windows[..., middle, middle], windows[..., ::stride, ::stride]
@@ -92,6 +94,8 @@ class Terrain:
 
     def depending_on(self, changed: Array) -> Array:
         """Whether each cell's patch or surroundings hold one of the `changed` cells."""
+        if not changed.any():
+            return changed
         side, stride = self.spec.patch_cells, self.spec.surroundings_stride
         mask, comb = changed.view(np.uint8), np.zeros((1, 2 * self.spec.reach_cells + 1), np.uint8)
         comb[:, ::stride] = 1

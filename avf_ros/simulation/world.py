@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avf_ros.files.geotiffs import write_bathymetry, write_classes
+from avf_ros.files.geotiffs import Layer, write_bathymetry, write_map
 from avf_ros.files.rasters import Raster
 from avf_ros.sensing.records import Progress, no_progress
 from avf_ros.simulation.dive import write_dive
@@ -28,7 +28,7 @@ def simulate(
     truth = lay_habitats(rng, depth)
     sources = Sources(rng, photos, sounds)
     write_bathymetry(folder / "bathymetry.tif", depth)
-    write_classes(folder / "truth.tif", truth, CLASSES)
+    write_map(folder / "truth.tif", Layer(["truth"], CLASSES), truth)
     write_dive(folder, rng, depth, truth, sources)
     (folder / "query.jpg").write_bytes(sources.jpeg(KELP, held_out=True))
     if rows:

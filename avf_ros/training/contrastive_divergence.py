@@ -1,18 +1,37 @@
 """Training the MixRBM (Rao, sections III-D and III-E)."""
 
-import torch
-from torch import Tensor, nn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
+
+from avf_ros.sensing.records import Array
 from avf_ros.training.mixrbm import MixRBM
-from avf_ros.training.optimise import Run, crowding
+from avf_ros.training.optimise import Run
 from avf_ros.training.settings import MAX_COMPONENTS, MixRBMSettings
 
 BATCH = 128
 ROUNDS = 10
 SETTLING_ROUNDS = 3  # the last ones, in which nothing is split
 CENSUS_ROWS = 8192
+PROJECTION_STEPS = 10  # W drifts little from its basis in these, and each round ends exactly in it
 
 
+@contextmanager
+def _cores_for_numpy() -> Iterator[None]:
+    """Each library's idle threads spin, and would take the cores from the other's."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_cores_for_numpy()
 def train_mixrbm(data: Tensor, settings: MixRBMSettings, run: Run) -> MixRBM:
     """From one component, in rounds; between rounds, components are split and removed."""
     model = MixRBM(
@@ -27,10 +46,10 @@ def train_mixrbm(data: Tensor, settings: MixRBMSettings, run: Run) -> MixRBM:
         run.descend(
             "MixRBM",
             model,
-            lambda: _loss(model, data[torch.randint(len(data), (BATCH,))], settings),
+            Divergence(model, data, settings),
             steps,
             [{"params": model.parameters(), "lr": settings.learning_rate}],
-            model.project,
+            lambda step: None if step % PROJECTION_STEPS else model.project(),
             (number, ROUNDS),
         )
         if settings.regroup:
@@ -44,28 +63,89 @@ def train_mixrbm(data: Tensor, settings: MixRBMSettings, run: Run) -> MixRBM:
     return model.requires_grad_(False)
 
 
-def _loss(model: MixRBM, x: Tensor, settings: MixRBMSettings) -> Tensor:
-    """Its gradient is CD-1's estimate of equation 6, plus sparsity and weight decay."""
-    rows = torch.arange(len(x))
-    energy, hidden = model.free_energy(x), model.hidden_input(x).sigmoid()
-    with torch.no_grad():
-        owner = _sample_component(energy)
-        drawn = hidden[owner, rows].bernoulli()
-        dreamt = (drawn @ model.weights.mT + model.visible_bias)[owner, rows].sigmoid().bernoulli()
-    dreamt_energy = model.free_energy(dreamt)
-    divergence = energy[rows, owner] - dreamt_energy[rows, _sample_component(dreamt_energy)]
-    owned = nn.functional.one_hot(owner, model.components).T.float()
-    counts = owned.sum(1, keepdim=True)
-    activity = (owned[:, None] @ hidden)[:, 0] / counts.clamp(min=1)
-    return (
-        divergence.mean()
-        + settings.sparsity_cost * (crowding(activity, settings.sparsity) * counts).sum() / len(x)
-        + settings.weight_decay * model.weights.square().sum() / model.components
-    )
+class Divergence:
+    """Sets a model's gradients: CD-1's estimate of equation 6, plus sparsity and weight decay.
+
+    They are written out in NumPy, as these batches are too small to repay autograd's overhead.
+    """
+
+    def __init__(self, model: MixRBM, data: Tensor, settings: MixRBMSettings) -> None:
+        self._model, self._data, self._settings = model, data.numpy(), settings
+        self._parameters = list(model.parameters())
+        self._w, self._a, self._b = (values.detach().numpy() for values in self._parameters)
+        self._gradients = [np.empty_like(values) for values in (self._w, self._a, self._b)]
+        self._tensors = [torch.from_numpy(gradient) for gradient in self._gradients]
+        self._visible = np.empty((2 * BATCH, data.shape[1]), np.float32)
+        """A batch, and then what the model dreams of it."""
+        self._hidden = np.empty((2 * BATCH, self._b.shape[2]), np.float32)
+
+    def __call__(self) -> Tensor:
+        """Returns a number that is finite unless training has diverged."""
+        # Seeded from PyTorch's generator, which checkpoints hold.
+        self._random = np.random.SFC64(int(torch.randint(2**62, ())))
+        (x, dreamt), (hidden, dreamt_hidden) = (
+            (both[:BATCH], both[BATCH:]) for both in (self._visible, self._hidden)
+        )
+        self._data.take(self._random.random_raw(BATCH) % len(self._data), 0, x, "clip")
+        owners = self._explain(x, hidden)
+        drawn = self._draw(hidden)
+        for w, a, rows in zip(self._w, self._a, owners, strict=True):
+            dreamt[rows] = drawn[rows] @ w.T + a
+        dreamt[:] = self._draw(_sigmoid(dreamt))
+        dreamers = self._explain(dreamt, dreamt_hidden)
+        for component, (rows, dreams) in enumerate(zip(owners, dreamers, strict=True)):
+            whole = isinstance(rows, slice)
+            both = rows if whole else np.concatenate([rows, BATCH + dreams])
+            self._set(
+                component, self._visible[both], self._hidden[both], BATCH if whole else len(rows)
+            )
+        for parameter, gradient in zip(self._parameters, self._tensors, strict=True):
+            parameter.grad = gradient
+        return self._tensors[2].sum()
+
+    def _set(self, component: int, visible: Array, hidden: Array, count: int) -> None:
+        """From a component's rows: `count` of data, and then its dreams. It spoils `hidden`."""
+        settings, seen, (w, a, b) = self._settings, hidden[:count], self._gradients
+        shares = np.full(len(visible), 1 / BATCH, np.float32)
+        activity = (shares[:count] @ seen * (BATCH / max(count, 1))).clip(1e-4, 1 - 1e-4)
+        # The slope of `crowding`, which each unit's own slope then carries to its input.
+        crowded = (
+            settings.sparsity_cost * (activity - settings.sparsity) / (activity * (1 - activity))
+        )
+        seen *= crowded - 1 - crowded * seen
+        b[component] = shares @ hidden
+        hidden *= 1 / BATCH
+        np.matmul(visible.T, hidden, w[component])
+        self._tensors[0][component].add_(
+            self._parameters[0].data[component], alpha=2 * settings.weight_decay / len(w)
+        )
+        shares[:count] *= -1
+        a[component] = shares @ visible
+
+    def _explain(self, x: Array, hidden: Array) -> list[Any]:
+        """Each component's rows, drawn by equation 5. It fills in p(h | x, z) for them."""
+        inputs = x @ self._w
+        inputs += self._b
+        if len(inputs) == 1:
+            hidden[:] = _sigmoid(inputs[0])
+            return [slice(None)]
+        with torch.no_grad():
+            energy = self._model.free_energy(torch.from_numpy(x), torch.from_numpy(inputs))
+        owner = (
+            np.random.Generator(self._random).gumbel(size=energy.shape) - energy.numpy()
+        ).argmax(1)
+        hidden[:] = _sigmoid(inputs[owner, np.arange(BATCH)])
+        return [np.flatnonzero(owner == component) for component in range(len(inputs))]
+
+    def _draw(self, probabilities: Array) -> Array:
+        """Bernoulli samples, four from each random number: the generator is the slow part."""
+        noise = self._random.random_raw(probabilities.size // 4).view(np.uint16)
+        return (noise.reshape(BATCH, -1) < probabilities * 2**16).astype(np.float32)
 
 
-def _sample_component(free_energy: Tensor) -> Tensor:
-    return torch.multinomial((-free_energy.detach()).softmax(1), 1)[:, 0]
+def _sigmoid(x: Array) -> Array:
+    """In place."""
+    return torch.from_numpy(x).sigmoid_().numpy()
 
 
 @torch.no_grad()
@@ -75,7 +155,7 @@ def _regroup(model: MixRBM, data: Tensor, settings: MixRBMSettings, may_split: b
     With a fixed number of components, the largest are split until there are that many.
     """
     wanted = settings.components
-    if wanted and not may_split:
+    if wanted == 1 or (wanted and not may_split):
         return
     shares = model.responsibilities(data).mean(0)
     least = min(settings.remove_share, 0.5 / model.components)

@@ -4,8 +4,8 @@ import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -23,6 +23,7 @@ from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.spectrogram import SpectrogramSpec, is_dead
 from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
 from avf_ros.training.settings import AudioSettings, ImageSettings, Settings
+from avf_ros.training.shelf import Shelf
 
 CLIP_LENGTHS = 3  # of a long recording, training crops from this many lengths
 UNLABELLED_PATCHES = 20_000
@@ -38,7 +39,7 @@ class Media(Generic[Spec]):
     """Each distinct file once. `of_row` indexes `items`, and is -1 where a row has none."""
 
     spec: Spec
-    items: list[Array]
+    items: Sequence[Array]
     of_row: Array
 
 
@@ -81,11 +82,9 @@ class Examples:
     def digest(self) -> bytes:
         """Differs whenever a training would see anything different."""
         arrays = [*self.ground.patches, self.ground.unlabelled] if self.ground else []
-        for media in (self.photos, self.sounds):
-            if media:
-                arrays += [media.of_row, *media.items]
+        media = [chain([each.of_row], each.items) for each in (self.photos, self.sounds) if each]
         digest = hashlib.sha256()
-        for array in arrays:
+        for array in chain(arrays, *media):
             digest.update(array.tobytes())
         return digest.digest()
 
@@ -103,20 +102,13 @@ def load_photos(
     table: SurveyTable, settings: ImageSettings, progress: Progress
 ) -> Media[ImageSpec] | None:
     spec = ImageSpec(settings.size_px, settings.encoder)
-    count = len({row.image for row in table.rows} - {None})
-    if not count:
+    if not any(row.image for row in table.rows):
         return None
-    # On disk, so that the operating system decides how many photos stay in memory.
-    with TemporaryFile() as file:
-        store = np.memmap(file, np.uint8, "w+", shape=(count, spec.size_px, spec.size_px, 3))
-    slots = iter(store)
 
     def load(path: Path) -> Array:
-        slot = next(slots)
-        slot[:] = prepare_image(read_photo(path), spec)
-        return np.asarray(slot)
+        return prepare_image(read_photo(path), spec)
 
-    photos = _media(table, "image", spec, _each_file(table, "image", load, progress), is_blank)
+    photos = _media(table, "image", spec, load, is_blank, progress)
     return replace(photos, spec=with_limits(spec, photos.items))
 
 
@@ -156,7 +148,7 @@ def load_sounds(
     def load(path: Path) -> Array:
         return read_spectrogram(path, spec, CLIP_LENGTHS)
 
-    return _media(table, "audio", spec, _each_file(table, "audio", load, progress), is_dead)
+    return _media(table, "audio", spec, load, is_dead, progress)
 
 
 def _each_file(
@@ -176,20 +168,24 @@ def _media(
     table: SurveyTable,
     column: str,
     spec: Spec,
-    loaded: dict[Path, Array],
+    load: Callable[[Path], Array],
     is_empty: Callable[[Array], bool],
+    progress: Progress,
 ) -> Media[Spec]:
     """Blank photos and constant or clipped sound are left out, as they are on the vehicle."""
-    empty = {path for path, item in loaded.items() if is_empty(item)}
-    if len(empty) == len(loaded):
+    shelf = Shelf()
+
+    def keep(path: Path) -> int:
+        return -1 if is_empty(item := load(path)) else shelf.add(item)
+
+    index = _each_file(table, column, keep, progress)
+    if not shelf:
         raise Refusal(f"{table.path}: every {column} file is blank; check them, or drop the column")
-    if empty:
+    if empty := [path for path, number in index.items() if number < 0]:
         _log.warning(
             "%s: %d blank files are left out, such as %s", table.path, len(empty), min(empty)
         )
-    index = {path: n for n, path in enumerate(path for path in loaded if path not in empty)}
-    of_row = np.array([index.get(getattr(row, column), -1) for row in table.rows])
-    return Media(spec, [loaded[path] for path in index], of_row)
+    return Media(spec, shelf, np.array([index.get(getattr(row, column), -1) for row in table.rows]))
 
 
 def load_ground(table: SurveyTable, raster: Raster, rng: np.random.Generator) -> Ground:

@@ -12,10 +12,24 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from avf_ros.models.graph import Graph
+from avf_ros.models.hardware import Hardware
 from avf_ros.sensing.refusal import Refusal
 
 OPSET = 18
 TOLERANCE = 2e-3
+# At this opset, each is in the lists of both ONNX Runtime's CUDA provider and TensorRT 10.
+_ON_BOTH = """
+Abs Add And ArgMax ArgMin AveragePool BatchNormalization Cast Ceil Clip Concat ConstantOfShape Conv
+ConvTranspose Cos CumSum DepthToSpace Div Einsum Elu Equal Erf Exp Expand Flatten Floor Gather
+GatherElements GatherND Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual HardSigmoid
+Identity InstanceNormalization IsNaN LRN LayerNormalization LeakyRelu Less LessOrEqual Log
+LogSoftmax MatMul Max MaxPool Min Mod Mul Neg Not Or PRelu Pad Pow Range Reciprocal ReduceL1
+ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu
+Reshape Resize Round Shape Sigmoid Sign Sin Slice Softmax Softplus Split Sqrt Squeeze Sub Sum Tanh
+Tile TopK Transpose Unsqueeze Where
+"""
+GPU_OPERATORS = {"Constant", *_ON_BOTH.split()}
+_log = logging.getLogger(__name__)
 
 Compute = Callable[..., dict[str, Tensor]]
 
@@ -56,8 +70,10 @@ def export_graph(
     # The exporter records stack traces, and with them the paths of the machine that trained.
     ClearMetadataAndDocStringPass()(program.model)
     model = program.model_proto.SerializeToString()
-    graph = Graph(model)
-    for rows in (slice(None), slice(1)):
+    if others := sorted({node.op_type for node in program.model.graph.all_nodes()} - GPU_OPERATORS):
+        _log.warning("%s: a GPU may leave %s to the CPU", path.name, ", ".join(others))
+    for count in (len(next(iter(inputs.values()))), 1):
+        graph, rows = Graph(lambda: model, Hardware("cpu"), count), slice(count)
         found = graph.run({name: value[rows].numpy() for name, value in inputs.items()})
         for name, value in expected.items():
             if not np.allclose(found[name], value[rows], rtol=TOLERANCE, atol=TOLERANCE):

@@ -47,9 +47,8 @@ class MixRBM(nn.Module):
     @torch.no_grad()
     def limit_rank(self, rank: int) -> None:
         """Keep the main directions of each W. `imagine` then works in those, exactly and faster."""
-        self.basis = (
-            torch.linalg.svd(self.weights, full_matrices=False).Vh[:, :rank].mT.contiguous()
-        )
+        axes = torch.linalg.eigh((self.weights.mT @ self.weights).double()).eigenvectors
+        self.basis = axes[..., -rank:].to(self.weights.dtype).contiguous()
         self.project()
 
     @torch.no_grad()
@@ -66,9 +65,10 @@ class MixRBM(nn.Module):
         """The hidden units of all components, side by side: [n, components * hidden]."""
         return self.hidden_input(x).sigmoid().transpose(0, 1).flatten(1)
 
-    def free_energy(self, x: Tensor) -> Tensor:
+    def free_energy(self, x: Tensor, hidden_input: Tensor | None = None) -> Tensor:
         """Equation 3 for each component: [n, components]."""
-        return -(x @ self.visible_bias[:, 0].T + softplus_sum(self.hidden_input(x)).T)
+        inputs = self.hidden_input(x) if hidden_input is None else hidden_input
+        return -(x @ self.visible_bias[:, 0].T + softplus_sum(inputs).T)
 
     def responsibilities(self, x: Tensor) -> Tensor:
         """Equation 5: [n, components]."""
@@ -117,8 +117,6 @@ def softplus_sum(inputs: Tensor, axis: int = -1) -> Tensor:
     log(1 + e^x) = max(x, 0) - log(sigmoid(|x|)), and those sigmoids lie between 1/2 and 1, so 16
     of them can be multiplied before one logarithm with no underflow.
     """
-    if torch.is_grad_enabled():
-        return nn.functional.softplus(inputs).sum(axis)
     factors = inputs.abs().sigmoid()
     for _ in range(4):
         if factors.shape[axis] % 2 == 0:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from math import isfinite
 from typing import Any
 
 import torch
@@ -66,11 +67,12 @@ class Run:
         loss: Callable[[], Tensor],
         steps: int,
         groups: Sequence[dict[str, Any]],
-        after_step: Callable[[], None] | None = None,
+        after_step: Callable[[int], None] | None = None,
         part: tuple[int, int] = (0, 1),
     ) -> None:
         """AdamW over groups of `model`'s parameters, with a short warm-up and a linear decay.
 
+        `loss` may set the gradients itself.
         `part` says which of how many equal descents of one task this is.
         """
         optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
@@ -84,14 +86,15 @@ class Run:
         for step in range(saved["done"] if saved else 0, steps):
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * min((step + 1) / (0.1 * steps), 1 - 0.95 * step / steps)
-            optimiser.zero_grad()
             value = loss()
-            if not value.isfinite():
+            if not isfinite(value.item()):
                 raise Refusal(f"{task} diverged; lower its learning_rate in --config")
-            value.backward()
+            if value.requires_grad:
+                optimiser.zero_grad()
+                value.backward()
             optimiser.step()
             if after_step:
-                after_step()
+                after_step(step)
             if step + 1 == steps or time.monotonic() - saved_at > SAVE_INTERVAL_S:
                 moments = optimiser.state_dict() if step + 1 < steps else None
                 state = {"done": step + 1, "model": model.state_dict(), "optimiser": moments}

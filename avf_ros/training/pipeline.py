@@ -24,6 +24,7 @@ from avf_ros.training.checkpoints import Checkpoints
 from avf_ros.training.course import Course
 from avf_ros.training.examples import load_examples
 from avf_ros.training.graphs import write_graphs
+from avf_ros.training.half_precision import check_half
 from avf_ros.training.labels import from_clusters, split_and_pair
 from avf_ros.training.methods import add_heads
 from avf_ros.training.network import INPUTS, Network
@@ -135,7 +136,7 @@ class Training:
         self, course: Course, hashes: dict[str, str], validation: dict[str, Any]
     ) -> Manifest:
         examples, labels = course.examples, course.labels
-        by_depth = None
+        by_depth, halves = None, check_half(course)
         if examples.ground:
             rows = course.labelled(("bathymetry",))
             by_depth = depth_baseline(examples.ground.patches.depth[rows], labels.of_row[rows])
@@ -157,9 +158,11 @@ class Training:
                 "grouped_by": labels.grouped_by,
                 "device": course.run.device.type,
                 "validation": validation,
+                "half_precision": halves,
                 "depth_baseline": by_depth,
                 "settings": course.settings.model_dump(exclude={"note"}),
             },
+            half=tuple(name for name, found in halves.items() if found["passed"]),
         )
 
 

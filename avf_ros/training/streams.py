@@ -81,7 +81,7 @@ class AudioStream(Stream):
         self.shape = (self.spec.bands, self.spec.columns)
         self.encoder, width = create_encoder(settings, 1, self.shape, up_to_pool5)
         self.blocks = [width, width, 2 * self.spec.bands] if self.changes else [width]
-        heard = np.concatenate([clip[clip > FLOOR_DB][::101] for clip in sounds.items])
+        heard = np.concatenate([clip[clip > FLOOR_DB][::101].copy() for clip in sounds.items])
         self.mean_db, self.spread_db = float(heard.mean()), max(float(heard.std()), 1.0)
 
     def planes(self, inputs: Tensor) -> Tensor:

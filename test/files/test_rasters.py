@@ -6,7 +6,7 @@ from pyproj import CRS, Transformer
 from rasterio import Affine
 from scipy.io import netcdf_file
 
-from avf_ros.files.geotiffs import write_raster
+from avf_ros.files.geotiffs import Layer, write_map
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.sensing.conventions import GridConventions
 from avf_ros.sensing.grid import Grid
@@ -149,7 +149,7 @@ def test_any_system_gives_true_metres_and_maps_go_back_on_its_cells(tmp_path, cr
     raster = read_bathymetry(saved(tmp_path, values, transform, crs, units=["m"]))
     assert CRS(raster.depth.system).to_epsg() == 32750 and 4.8 < raster.depth.resolution_m < 5.2
     assert np.nanmax(np.abs(raster.depth.at(x_m, y_m) - values.ravel())) < 0.15
-    write_raster(tmp_path / "map.tif", raster.depth, ["depth"], raster.stored)
+    write_map(tmp_path / "map.tif", Layer(["depth"]), raster.depth, raster.stored)
     with (
         rasterio.open(tmp_path / "map.tif") as file,
         rasterio.open(tmp_path / "grid.tif") as source,
@@ -221,7 +221,7 @@ def test_files_as_agencies_write_them(data, name, settling, resolution_m, depths
 
 def test_a_map_is_georeferenced_like_its_input(tmp_path):
     raster = read_bathymetry(saved(tmp_path, -STORED))
-    write_raster(tmp_path / "map.tif", raster.depth, ["depth"])
+    write_map(tmp_path / "map.tif", Layer(["depth"]), raster.depth)
     with rasterio.open(tmp_path / "map.tif") as file:
         assert (file.transform, file.crs.to_epsg()) == (NORTH_UP, 32750)
         np.testing.assert_array_equal(file.read(1), STORED)

@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf_ros.training.contrastive_divergence import train_mixrbm
+from avf_ros.training.contrastive_divergence import BATCH, Divergence, train_mixrbm
 from avf_ros.training.mixrbm import MixRBM, softplus_sum
-from avf_ros.training.optimise import Run
+from avf_ros.training.optimise import Run, crowding
 from avf_ros.training.settings import MixRBMSettings
 from benchmarks import toy
 
@@ -17,8 +17,7 @@ def states(count):
     return np.array(list(product([0.0, 1.0], repeat=count)))
 
 
-@pytest.mark.parametrize("with_gradients", [True, False])
-def test_free_energy_and_responsibilities_match_enumeration(with_gradients):
+def test_free_energy_and_responsibilities_match_enumeration():
     torch.manual_seed(0)
     model = MixRBM(components=3, visible=5, hidden=4).double()
     w, a, b = (torch.nn.init.normal_(p, 0, 2).detach().numpy() for p in model.parameters())
@@ -26,10 +25,36 @@ def test_free_energy_and_responsibilities_match_enumeration(with_gradients):
     for (n, x), k, h in product(enumerate(states(5)), range(3), states(4)):
         mass[n, k] += np.exp(a[k, 0] @ x + b[k, 0] @ h + x @ w[k] @ h)
     x = torch.tensor(states(5))
-    with torch.set_grad_enabled(with_gradients):
+    with torch.no_grad():
         np.testing.assert_allclose(model.free_energy(x).detach(), -np.log(mass), atol=1e-10)
         expected = mass / mass.sum(1, keepdims=True)
         np.testing.assert_allclose(model.responsibilities(x).detach(), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("components", [1, 3])
+def test_the_written_out_gradients_are_autograds(components, monkeypatch):
+    torch.manual_seed(0)
+    model, explained = MixRBM(components, 12, 6), []
+    torch.nn.init.normal_(model.weights, 0, 0.5)
+    explain, settings = Divergence._explain, MixRBMSettings(sparsity_cost=2)
+
+    def noted(self, x, hidden):
+        owner, found = torch.zeros(BATCH, dtype=int), explain(self, x, hidden)
+        for component, rows in enumerate(found):
+            owner[rows] = component
+        explained.append((torch.tensor(x), owner))
+        return found
+
+    monkeypatch.setattr(Divergence, "_explain", noted)
+    Divergence(model, torch.rand(40, 12), settings)()
+    x = explained[0][0]
+    data, dream = (model.free_energy(rows)[range(BATCH), owner].mean() for rows, owner in explained)
+    loss = data - dream + settings.weight_decay * model.weights.square().sum() / components
+    for k in (owner := explained[0][1]).unique():
+        activity = model.hidden_input(x)[k, owner == k].sigmoid().mean(0)
+        loss += 2 * crowding(activity, settings.sparsity).sum() * (owner == k).float().mean()
+    expected = torch.autograd.grad(loss, list(model.parameters()))
+    torch.testing.assert_close([p.grad for p in model.parameters()], list(expected))
 
 
 @given(st.integers(1, 300), st.sampled_from([0.01, 1, 30, 1000]))
