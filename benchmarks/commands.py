@@ -1,11 +1,11 @@
 """Whole commands, start-up included, on a small and a large input."""
 
-import subprocess
-import sys
-import time
+import re
+import shutil
 
 from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.rasters import read_bathymetry
+from benchmarks.meters import AVF, cost_of
 from benchmarks.subject import Subject
 
 COMMANDS = {
@@ -45,11 +45,12 @@ COMMANDS = {
 
 def run(subject: Subject) -> None:
     print("\nCommands")
+    for line in COMMANDS.values():
+        for name in re.findall(r"--out (\S+)", line):
+            shutil.rmtree(subject.folder / name, ignore_errors=True)
+            (subject.folder / name).unlink(missing_ok=True)
     depth = read_bathymetry(subject.folder / "bathymetry.tif").depth
     x_m, y_m = depth.centres(depth.rows // 2, depth.columns // 2)
     for name, line in COMMANDS.items():
         words = [word.format(demo=DEMO_MODEL, x=x_m, y=y_m) for word in line.split()]
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "avf_ros.cli", *words]
-        subprocess.run(command, cwd=subject.folder, check=True, capture_output=True)
-        print(f"  {name}: {time.perf_counter() - start:.2f} s", flush=True)
+        print(f"  {name}: {cost_of(subject.folder, *AVF, *words)}", flush=True)

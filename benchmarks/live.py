@@ -42,20 +42,20 @@ class Result(NamedTuple):
         ).format(*self)
 
 
-def run(subject: Subject, device: str = "cpu") -> None:
+def run(subject: Subject) -> None:
     print(f"\nLive: {FRAMES} frames of {WIDTH} x {HEIGHT} at {FRAME_HZ} Hz, with 48 kHz sound")
-    print(f"  avf_ros: {(ours := measure(subject.folder, 'avf_ros', device))}", flush=True)
+    print(f"  avf_ros: {(ours := measure(subject.folder, 'avf_ros'))}", flush=True)
     for kind, name in RIVALS.items():
         theirs = measure(subject.folder, kind)
         cpu, p99 = theirs.cpu_ms / ours.cpu_ms, theirs.p99_ms / ours.p99_ms
         print(f"  {name}: {theirs}; {cpu:.2f}x our CPU, {p99:.2f}x our p99", flush=True)
-    print(f"  avf_ros, while a map is indexed: {measure(subject.folder, 'indexing', device)}")
+    print(f"  avf_ros, while a map is indexed: {measure(subject.folder, 'indexing')}")
 
 
 @contextmanager
-def _started(folder: Path, kind: str, namespace: str, device: str) -> Iterator[int]:
+def _started(folder: Path, kind: str, namespace: str) -> Iterator[int]:
     """Yields the process id."""
-    parameters = {"bathymetry": folder / "bathymetry.tif", "device": device, "state_dir": "none"}
+    parameters = {"bathymetry": folder / "bathymetry.tif", "device": "cpu", "state_dir": "none"}
     with ExitStack() as stack:
         if kind in RIVALS:
             command = [sys.executable, "-m", "benchmarks.plain", "node", kind, folder, namespace]
@@ -72,7 +72,7 @@ def _started(folder: Path, kind: str, namespace: str, device: str) -> Iterator[i
         yield process.pid
 
 
-def measure(folder: Path, kind: str, device: str = "cpu") -> Result:
+def measure(folder: Path, kind: str) -> Result:
     namespace, depth = f"/bench_{time.time_ns()}", read_bathymetry(folder / "bathymetry.tif").depth
     x_m, y_m = map(float, depth.centres(depth.rows // 2, depth.columns // 2))
     noise = np.random.default_rng(0).normal(0, 0.01, (CHUNK_HZ, SOUND_HZ // CHUNK_HZ))
@@ -82,7 +82,7 @@ def measure(folder: Path, kind: str, device: str = "cpu") -> Result:
         if answer.header.frame_id == "camera":
             answers.append(((time.time_ns() - stamp_ns(answer)) / 1e6, cpu_s(pid)))
 
-    with _started(folder, kind, namespace, device) as pid, spinning_node("auv", namespace) as node:
+    with _started(folder, kind, namespace) as pid, spinning_node("auv", namespace) as node:
         node.create_subscription(ros_type(HABITAT_CLASSIFICATION), "habitat", note, 100)
         hydrophone = node.create_publisher(ros_type(HYDROPHONE_SAMPLES), "audio", 100)
         navigation = node.create_publisher(ros_type("nav_msgs/msg/Odometry"), "pose", 100)

@@ -9,7 +9,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from avf_ros.reports.pictures import class_colours, png
+from avf_ros.reports.pictures import png
+from avf_ros.sensing.colours import hex_colours
 from avf_ros.training.contrastive_divergence import train_mixrbm
 from avf_ros.training.mixrbm import MixRBM
 from avf_ros.training.optimise import Run
@@ -87,7 +88,7 @@ def experiment(seed: int) -> Experiment:
 def picture(result: Experiment) -> bytes:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     data, *histograms = figure.subplots(1, 4, sharey=True, width_ratios=(2, 1, 1, 1))
-    colours = np.array(class_colours(int(result.components.max()) + 1))
+    colours = np.array(hex_colours(int(result.components.max()) + 1))
     data.scatter(*result.points.T, s=1, c=colours[result.components])
     data.axvline(GIVEN, color="black", linewidth=0.8)
     data.set(title="The data, by component", xlabel="$x_B$", ylabel="$x_V$")

@@ -8,6 +8,7 @@ from hypothesis import settings
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+
 from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
@@ -26,6 +27,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if shared := {"geographe", "first_stage"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(min(shared)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ros_home(tmp_path_factory):
+    """The nodes' logs and saved states stay out of the user's own."""
+    os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
 
 
 @pytest.fixture(scope="session")

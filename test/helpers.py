@@ -67,7 +67,7 @@ def bag_messages(path):
 def classified(bundle, path, **conventions):
     with read_bag(path) as bag:
         chart = Chart(bundle.manifest.bathymetry, Conventions(**conventions))
-        return classify_bag(bundle, bag, chart)[0]
+        return classify_bag(bundle, bag, chart).observations
 
 
 def mapped(bundle, depth):

@@ -45,7 +45,7 @@ if [ $ros = wheels ]; then
   export AMENT_PREFIX_PATH="$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$VIRTUAL_ENV"
 fi
 packages=(.)
-for name in grid_map_msgs tf2_msgs; do
+for name in grid_map_msgs tf2_msgs vision_msgs; do
   if [ ! -d "/opt/ros/$ROS_DISTRO/share/$name" ]; then
     tools/stand_in.sh $name "build/stand_ins/$name"
     packages+=("build/stand_ins/$name")

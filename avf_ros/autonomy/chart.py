@@ -34,7 +34,9 @@ class Chart:
         pairing: Pairing | None = None,
         raster: Grid | None = None,
         spacing_m: float = SOUNDINGS_SPACING_M,
+        has_patches: bool = True,
     ) -> None:
+        """Without `has_patches` it takes less memory, and `patch_at` is not for use."""
         conventions, pairing = conventions or Conventions(), pairing or Pairing()
         self.conventions = conventions
         self.pairing = pairing
@@ -42,7 +44,7 @@ class Chart:
         """Rises whenever the depths may have changed."""
         self.dropped: deque[Refusal] = deque(maxlen=MAX_WAITING)
         """Why waiting soundings could not be placed. The owner takes these."""
-        self._spec = spec
+        self._spec, self._has_patches = spec, has_patches
         self._spacing_m = spec.resolution_m if spec else spacing_m
         self._max_wait_ns = round(pairing.max_wait_s * NS_PER_S)
         self._whole: Grid | None = None
@@ -101,8 +103,16 @@ class Chart:
         except Refusal:  # too far from the earlier ground to share a grid with it
             self._replace(grid)
 
+    def add_earlier(self, earlier: Grid) -> None:
+        """Ground that had been gathered before a restart, at the model's spacing."""
+        if (known := self.depth) and (self.is_growing or not known.contains(earlier)):
+            self._growing = GrowingGrid(earlier)
+            self._grow(lambda growing: growing.add_window(known))
+
     def _replace(self, grid: Grid) -> None:
-        self._terrain = Terrain(grid, self._spec) if self._spec else None
+        if self._spec:
+            self._spec.spacing_for(grid.resolution_m)
+        self._terrain = Terrain(grid, self._spec) if self._spec and self._has_patches else None
         self._whole, self._growing = grid, None
         self.navigation.map_frame = grid.frame_id
         self.version += 1
@@ -111,9 +121,10 @@ class Chart:
         if (growing := self._growing) is None:
             nothing = np.empty((0, 0), np.float32)
             first = Grid(nothing, 0, 0, self._spacing_m, self.navigation.map_frame)
-            if self._whole:
-                first = self._whole.aligned_with(
-                    self._terrain.grid if self._terrain else self._whole
+            if whole := self._whole:
+                spec, own_m = self._spec, whole.resolution_m
+                first = whole.aligned_with(
+                    replace(whole, resolution_m=spec.spacing_for(own_m) if spec else own_m)
                 )
             growing = GrowingGrid(first)
         add(growing)

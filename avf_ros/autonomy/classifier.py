@@ -1,7 +1,7 @@
 """Pairs each frame by stamp with the pose, the sound and the seabed beneath, and classifies it."""
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from avf_ros.autonomy.chart import MAX_WAITING, Chart
@@ -14,7 +14,8 @@ from avf_ros.autonomy.evidence import (
     weigh,
 )
 from avf_ros.models.bundle import Bundle
-from avf_ros.sensing.images import prepare_image
+from avf_ros.sensing.clocks import STUCK
+from avf_ros.sensing.images import ImageSpec, prepare_image
 from avf_ros.sensing.records import (
     NS_PER_S,
     Array,
@@ -26,11 +27,23 @@ from avf_ros.sensing.records import (
 )
 from avf_ros.sensing.sound_history import SoundHistory
 
+# A pose or a sound this much before a frame will do, and spares the wait for the next. The vehicle
+# moves some 5 cm in it.
+PROMPT_NS = 25_000_000
+UNSEEN = ImageSpec(128, "")  # a model with no camera still leaves the report its frames
+
+
+@dataclass(frozen=True, eq=False)
+class Seen(Frame):
+    """A frame that the model has looked at; `rgb` is as it was prepared."""
+
+    evidence: Evidence = ""
+
 
 class _Moment(NamedTuple):
     stamp_ns: int
     frame_id: str
-    image: Evidence
+    seen: Seen | None
 
 
 class Classifier:
@@ -61,14 +74,20 @@ class Classifier:
         """The stamp of the oldest frame that has no answer yet."""
         return self._waiting[0].stamp_ns if self._waiting else None
 
+    def look(self, frame: Frame) -> Seen:
+        """The costly part of `add`. It changes nothing, so other threads may do it ahead."""
+        spec = self._manifest.image
+        pixels = prepare_image(frame.rgb, spec or UNSEEN)
+        evidence = image_evidence(self._bundle, pixels) if spec else ""
+        return Seen(frame.stamp_ns, frame.frame_id, pixels, frame.is_dated, evidence)
+
     def add(self, record: Record) -> list[Observation]:
         """Raises `Refusal`, and changes nothing, for a record that this model cannot use."""
         placed_ns = self.chart.navigation.latest_ns
         self.chart.add(record)
         if isinstance(record, Frame):
-            spec = self._manifest.image
-            image = image_evidence(self._bundle, prepare_image(record.rgb, spec)) if spec else ""
-            self._queue(_Moment(record.stamp_ns, record.frame_id, image))
+            seen = record if isinstance(record, Seen) else self.look(record)
+            self._queue(_Moment(record.stamp_ns, record.frame_id, seen))
         elif (latest_ns := self.chart.navigation.latest_ns) is not None and latest_ns != placed_ns:
             self._heard("pose", latest_ns)
         elif isinstance(record, Sound) and self._sounds:
@@ -87,7 +106,7 @@ class Classifier:
         # Another input may lag by up to the wait; anything older means that time has restarted.
         due = last_ns is None or not -self._max_wait_ns <= stamp_ns - last_ns < self._period_ns
         if due and not self.has_camera:
-            self._queue(_Moment(stamp_ns, "", "no frames"))
+            self._queue(_Moment(stamp_ns, "", None))
 
     def _queue(self, moment: _Moment) -> None:
         self._waiting.append(moment)
@@ -107,30 +126,46 @@ class Classifier:
 
     def _behind(self, moment: _Moment) -> set[str]:
         caught_up = {
-            "pose": self.chart.navigation.covers(moment.stamp_ns, moment.frame_id),
-            "audio": self._sounds is not None and self._sounds.covers(moment.stamp_ns),
+            "pose": self.chart.navigation.covers(self._pose_stamp(moment), moment.frame_id),
+            "audio": self._sounds is not None and self._sounds.covers(self._sound_stamp(moment)),
             "bathymetry": self.chart.version > 0,
         }
         return {source for source, ready in caught_up.items() if not ready}
 
+    def _pose_stamp(self, moment: _Moment) -> int:
+        """The first pose that will do, as which is the last depends on the order of arrival."""
+        return self.chart.navigation.first_pose_within(self._sound_stamp(moment), moment.stamp_ns)
+
+    @staticmethod
+    def _sound_stamp(moment: _Moment) -> int:
+        return moment.stamp_ns - (PROMPT_NS if moment.seen else 0)
+
     def _answer(self, moment: _Moment) -> Observation:
-        position = self.chart.navigation.locate(moment.stamp_ns, moment.frame_id)
+        navigation, seen = self.chart.navigation, moment.seen
+        position, window, unplaced = None, None, f"the frame has no time, as {STUCK}"
+        if not seen or seen.is_dated:
+            if at := navigation.locate(self._pose_stamp(moment), moment.frame_id):
+                position = Position(moment.stamp_ns, at.frame_id, at.x_m, at.y_m, at.z_m)
+            window = self._sounds.at(self._sound_stamp(moment)) if self._sounds else None
+            unplaced = "it has jumped" if navigation.has_jumped else "no pose near the stamp"
         found: dict[str, Evidence] = {}
         if self._manifest.image:
-            found["image"] = moment.image
+            found["image"] = seen.evidence if seen else "no frames"
         if self._sounds:
-            found["audio"] = self._hear(self._sounds.at(moment.stamp_ns))
+            found["audio"] = self._hear(window)
         if self._manifest.bathymetry:
             found["bathymetry"] = self._look_down(position)
         set_aside = [(sensor, got) for sensor, got in found.items() if isinstance(got, str)]
         if position is None:
-            set_aside.append(("pose", "no pose near the stamp"))
+            set_aside.append(("pose", unplaced))
         return replace(
             weigh(self._bundle, usable(found)),
             stamp_ns=moment.stamp_ns,
             frame_id=moment.frame_id,
             position=position,
             set_aside=tuple(set_aside),
+            pixels=seen.rgb if seen else None,
+            spectrogram=window,
         )
 
     def _hear(self, window: Array | None) -> Evidence:

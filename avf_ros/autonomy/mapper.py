@@ -33,7 +33,7 @@ class Mapper:
         self._kinds = bundle.width(KINDS) if bundle.offers(KINDS) else 0
         self._sightings: dict[str, Sightings] = {}
         self._belief: Belief | None = None
-        self._growing = self._partial = False
+        self._growing = self.is_partial = False
         self._scale: tuple[Query, float, float, float] | None = None
 
     def set_depth(
@@ -55,9 +55,13 @@ class Mapper:
 
     def refresh(self) -> None:
         """Show what has been indexed so far."""
-        if self._partial and not self._growing:
+        if self.is_partial and not self._growing:
             self._scale = None
-        self.index, self._belief, self._partial = self.indexer.index, None, self.indexer.pending > 0
+        self.index, self._belief, self.is_partial = (
+            self.indexer.index,
+            None,
+            self.indexer.pending > 0,
+        )
 
     def learn(self, answer: Observation) -> bool:
         """Whether it counted: it has to be trusted, placed, and from a look at the seabed."""
@@ -72,6 +76,11 @@ class Mapper:
         self.sightings(at.frame_id).add(at.x_m, at.y_m, values)
         self._belief = None
         return True
+
+    def remember(self, frame_id: str, saved: Array) -> None:
+        """Sightings from before a restart."""
+        self.sightings(frame_id).restore(saved)
+        self._belief = None
 
     def sightings(self, frame_id: str) -> Sightings:
         if frame_id not in self._sightings:
@@ -123,7 +132,7 @@ class Mapper:
             index, vector = self.belief.index.sample(SCALE_CELLS), query.vector
             low, top = (0.0, 1.0) if query.table == PUBLISHED else (vector.min(), vector.max())
             best = np.inf
-            if index.usable.any() and not (self._growing or self._partial):
+            if index.usable.any() and not (self._growing or self.is_partial):
                 unseen = np.empty((0, len(self._manifest.classes) + self._kinds), np.float32)
                 prior = Belief(index, unseen[:, 0], unseen[:, 0], unseen).expected(query)
                 least, most = np.percentile(prior[np.isfinite(prior)], [1, 99.9])

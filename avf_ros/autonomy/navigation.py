@@ -75,6 +75,13 @@ class Navigation:
         return self._last is not None
 
     @property
+    def has_jumped(self) -> bool:
+        return self._poses.has_jumped
+
+    def first_pose_within(self, earliest_ns: int, latest_ns: int) -> int:
+        return self._poses.first_within(earliest_ns, latest_ns)
+
+    @property
     def frame_id(self) -> str | None:
         """The east-north-up frame that the vehicle is known in. With no pose, tf may place it."""
         if self._last is None:

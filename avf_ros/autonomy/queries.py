@@ -1,6 +1,6 @@
 """What to look for, as a vector over the kinds of seabed or over the classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,15 @@ class Query:
     description: str
     table: str
     vector: Array
+
+    def packed(self) -> dict[str, Array]:
+        """As plain arrays, to be saved."""
+        return {"query": np.array([self.description, self.table]), "vector": self.vector}
+
+    @staticmethod
+    def unpacked(saved: Mapping[str, Array]) -> "Query":
+        description, table = saved["query"].tolist()
+        return Query(description, table, saved["vector"])
 
 
 EXPLORE = Query("ground where a look would teach the most", "", np.array([0.0, 1.0]))

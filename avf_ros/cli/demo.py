@@ -42,7 +42,7 @@ def demo(
 def _race(bundle: "Bundle", picture: Path) -> None:
     import numpy as np
 
-    from avf_ros.reports.map_pictures import tracks_picture
+    from avf_ros.reports.race_picture import race_picture
     from avf_ros.simulation.closed_loop import BUDGET_M, STRATEGIES, Vehicle, make_trial
     from avf_ros.simulation.seabed import CLASSES, generate_terrain
 
@@ -54,7 +54,7 @@ def _race(bundle: "Bundle", picture: Path) -> None:
         tracks[label := f"{name}: {trial.found(track)} cells of {habitat}"] = track
         say(f"  {label}")
     wanted = trial.truth.with_values(trial.truth.values == trial.target)
-    picture.write_bytes(tracks_picture(wanted, habitat, tracks))
+    picture.write_bytes(race_picture(wanted, habitat, tracks))
 
 
 def _replay(bundle: "Bundle", world: Path, folder: Path) -> None:
@@ -65,7 +65,7 @@ def _replay(bundle: "Bundle", world: Path, folder: Path) -> None:
     query = options.parse_query(bundle, options.QueryOptions([world / "query.jpg"]))
     chart = options.open_chart(bundle, Conventions(crs=CRS_NAME), None)
     with read_bag(world / "dive") as bag, progress_bar() as bar:
-        replay(bundle, bag, chart, folder, query, progress=bar)
+        replay(bundle, bag, chart, folder, query, progress=bar, budget_m=1000)
 
 
 def _fly_live(bundle: "Bundle", world: Path, folder: Path) -> None:
@@ -75,17 +75,16 @@ def _fly_live(bundle: "Bundle", world: Path, folder: Path) -> None:
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     namespace = f"/avf_demo_{os.getpid()}"
 
-    from avf_ros.files.answers import write_observations
     from avf_ros.files.bags import read_bag
-    from avf_ros.files.rasters import read_bathymetry
     from avf_ros.nodes.client import Client, spinning_node
     from avf_ros.nodes.player import play
     from avf_ros.nodes.processes import running_nodes
-    from avf_ros.reports.dive_report import Dive, write_report
 
     with spinning_node("demo", namespace) as node, read_bag(world / "dive") as bag:
         client = Client(node, _print_answer)
-        with running_nodes(["classifier", "mapper"], {"model": DEMO_MODEL}, namespace):
+        with running_nodes(
+            ["classifier", "mapper"], {"model": DEMO_MODEL, "state_dir": "none"}, namespace
+        ):
             say(f"set_query: {client.set_query((world / 'query.jpg').read_bytes())}")
             play(node, bag, rate=None)
             grids = {topic: client.grid(topic) for topic in ("habitat_grid", "utility_grid")}
@@ -94,13 +93,8 @@ def _fly_live(bundle: "Bundle", world: Path, folder: Path) -> None:
             f"{topic}: {grid.columns} x {grid.rows} cells of {grid.resolution_m:g} m, "
             f"values {grid.values.min()} to {grid.values.max()}"
         )
-    depth = read_bathymetry(world / "bathymetry.tif").depth
-    habitat, utility = grids.values()
-    dive = Dive(
-        bundle, list(client.observations), depth, habitat, utility, "seabed like a photo of kelp"
-    )
-    write_observations(folder / "observations.csv", bundle.manifest.classes, dive.observations)
-    write_report(folder / "report.html", dive)
+    # The nodes' answers carry no pictures, so the report is that of the same dive replayed.
+    _replay(bundle, world, folder)
 
 
 def _print_answer(answer: "Observation") -> None:

@@ -25,6 +25,7 @@ OutFolder = Annotated[Path, Option(help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results of an earlier run.")]
 RASTER = "The seabed: GeoTIFF, BAG, ESRI ASCII, NetCDF or XYZ."
 Bathymetry = Annotated[Path | None, Option(help=RASTER)]
+Start = Annotated[float, Option(min=0, metavar="SECONDS", help="Begin this far into the bag.")]
 Device = Annotated[str, Option(help="auto, tensorrt, cuda or cpu.")]
 Namespace = Annotated[str, Option(help="The ROS namespace of the nodes.")]
 Topics = Annotated[

@@ -16,6 +16,7 @@ def play(
         Option("--lockstep", help="Send each frame once the last is answered: none is skipped."),
     ] = False,
     wait: Annotated[float, Option(min=0, help="Seconds to wait for the classifier.")] = 60.0,
+    start: options.Start = 0.0,
     topics: options.Topics = None,
     namespace: options.Namespace = "",
 ) -> None:
@@ -26,9 +27,11 @@ def play(
 
     player.make_room_for_frames()
     with (
-        read_bag(bag, options.parse_topics(topics)) as reader,
+        read_bag(bag, options.parse_topics(topics), start_s=start) as reader,
         spinning_node("player", namespace) as node,
         progress_bar() as bar,
     ):
-        player.play(node, reader, None if lockstep else rate, wait, bar)
-    say(f"Played {reader.message_count} messages")
+        count = player.play(node, reader, None if lockstep else rate, wait, bar)
+    for loss in reader.losses:
+        say(f"{bag}: {loss}")
+    say(f"Played {count} messages")

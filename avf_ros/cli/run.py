@@ -1,6 +1,6 @@
 """avf run"""
 
-import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -19,14 +19,15 @@ def run(
     device: Annotated[str | None, Option(help="auto, tensorrt, cuda or cpu.")] = None,
     topics: options.Topics = None,
     namespace: options.Namespace = "",
+    state_dir: Annotated[str | None, Option(help="Where a restart resumes from, or none.")] = None,
     params: Annotated[Path | None, Option(help="A ROS parameter file.")] = None,
     *,
     asked: options.QueryOptions,
     conventions: Conventions,
 ) -> None:
-    """Start the classifier, the mapper and the planner, until Ctrl-C."""
+    """Start the nodes, and keep them running until Ctrl-C."""
     from avf_ros.nodes.interfaces import SET_QUERY, ros_type
-    from avf_ros.nodes.processes import running_nodes
+    from avf_ros.nodes.processes import keep_running, running_nodes
 
     # What the nodes would refuse is refused here, once.
     ros_type(SET_QUERY)
@@ -41,14 +42,13 @@ def run(
     parameters = {
         "model": model,
         "device": device,
+        "state_dir": state_dir,
         "bathymetry": bathymetry,
         **{name: value for name, value in asdict(asked).items() if value},
         **dict(asdict(conventions).items() - asdict(Conventions()).items()),
     }
-    with running_nodes(names, parameters, namespace, options.parse_topics(topics), params) as nodes:
-        try:
-            while all(node.poll() is None for node in nodes):
-                time.sleep(0.2)
-        except KeyboardInterrupt:
-            return
-        raise Exit(max(abs(node.returncode or 0) for node in nodes))
+    with (
+        running_nodes(names, parameters, namespace, options.parse_topics(topics), params) as nodes,
+        suppress(KeyboardInterrupt),
+    ):
+        raise Exit(keep_running(nodes))

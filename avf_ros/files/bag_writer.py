@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rosbags.interfaces import (
     Connection,
@@ -16,6 +17,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from avf_ros.files.message_types import typestore
+from avf_ros.messages.audio_common import AUDIO_STAMPED
 from avf_ros.messages.headers import Message
 
 _NEVER = QosTime(0, 0)
@@ -38,12 +40,17 @@ class BagWriter:
         self._connections: dict[str, Connection] = {}
 
     def write(self, topic: str, time_ns: int, message: Message, latched: bool = False) -> None:
-        type_name, store = message.__msgtype__, typestore()
+        serialized = typestore().serialize_cdr(message, message.__msgtype__)
+        self.write_serialized(topic, message.__msgtype__, time_ns, serialized, latched)
+
+    def write_serialized(
+        self, topic: str, type_name: str, time_ns: int, serialized: Any, latched: bool = False
+    ) -> None:
         if topic not in self._connections:
+            store = typestore("portaudio") if type_name == AUDIO_STAMPED else typestore()
             self._connections[topic] = self._writer.add_connection(
                 topic, type_name, typestore=store, offered_qos_profiles=[_LATCHED] * latched
             )
-        serialized = store.serialize_cdr(message, type_name)
         self._writer.write(self._connections[topic], time_ns, serialized)
 
 

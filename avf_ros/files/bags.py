@@ -6,16 +6,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import zstandard
 from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection, QosDurability, QosReliability
 from rosbags.serde import SerdeError
 
+from avf_ros.files.bag_parts import open_parts
 from avf_ros.files.message_types import typestore
-from avf_ros.messages.audio_common import AUDIO_DATA, AUDIO_DATA_STAMPED, AUDIO_STAMPED
+from avf_ros.messages.audio_common import AUDIO_DATA, AUDIO_DATA_STAMPED, AUDIO_INFO, AUDIO_STAMPED
+from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message
 from avf_ros.messages.inputs import INPUTS, OPTIONAL, Offer, beside
+from avf_ros.sensing.records import NS_PER_S
 from avf_ros.sensing.refusal import Refusal, blaming
 
+_ZSTD = b"\x28\xb5\x2f\xfd"
 _ROS1_TYPES = {"tf/msg/tfMessage": INPUTS["tf"][0]}
 
 
@@ -31,13 +36,20 @@ class BagReader:
     """The messages of a bag that feed the inputs."""
 
     def __init__(
-        self, path: Path, reader: AnyReader, chosen: Mapping[str, str], wanted: Collection[str]
+        self,
+        path: Path,
+        reader: AnyReader,
+        chosen: Mapping[str, str],
+        wanted: Collection[str],
+        start_s: float,
     ) -> None:
         self.path = path
         self.topics: dict[str, str] = {}
         self.types: dict[str, str] = {}
         """The message type of each input that the bag has."""
         self.counts: dict[str, int] = {}
+        self.losses: list[str] = []
+        """A line for each part that cannot be read."""
         self._reader = reader
         self._connections: list[Connection] = []
         self._store = reader.typestore
@@ -53,6 +65,9 @@ class BagReader:
                 self.counts[name] = sum(connection.msgcount for connection in connections)
         if not self.types.keys() - OPTIONAL:
             raise Refusal("no topic holds images, sound, bathymetry or a pose; check the bag")
+        if not start_s * NS_PER_S < reader.duration:
+            raise Refusal(f"it is only {reader.duration / NS_PER_S:.1f} s long; lower --start")
+        self._start_ns = reader.start_time + round(start_s * NS_PER_S)
         self.message_count = sum(self.counts.values())
 
     def _choose(self, name: str, candidates: dict[str, str], chosen: str | None) -> str | None:
@@ -80,15 +95,30 @@ class BagReader:
         return next(iter(topics), None)
 
     def __iter__(self) -> Iterator[Recorded]:
-        """In the order of recording, but static transforms first: they hold from the start."""
-        names = {topic: name for name, topic in self.topics.items()}
-        static = [c for c in self._connections if names[c.topic] == "tf_static"]
-        others = [c for c in self._connections if names[c.topic] != "tf_static"]
-        with _reading(self.path):
-            for connections in filter(None, (static, others)):
-                for connection, time_ns, serialized in self._reader.messages(connections):
-                    time_ns = self._reader.start_time if connections is static else time_ns
-                    yield Recorded(names[connection.topic], time_ns, connection.msgtype, serialized)
+        """In the order of recording. First comes what is latched from before the start."""
+        names, start_ns = {topic: name for name, topic in self.topics.items()}, self._start_ns
+
+        def read(
+            inputs: Collection[str], start: int | None, stop: int | None
+        ) -> Iterator[Recorded]:
+            if chosen := [c for c in self._connections if names[c.topic] in inputs]:
+                for connection, time_ns, data in self._reader.messages(chosen, start, stop):
+                    if data[:4] == _ZSTD:  # a bag with no metadata does not say so
+                        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                    yield Recorded(names[connection.topic], time_ns, connection.msgtype, data)
+
+        time_ns = start_ns
+        try:
+            yield from (each._replace(time_ns=start_ns) for each in read(["tf_static"], None, None))
+            for name in (n for n, kind in self.types.items() if kind in (GRID_MAP, AUDIO_INFO)):
+                for last in deque(read([name], None, start_ns), maxlen=1):
+                    yield last._replace(time_ns=start_ns)
+            for recorded in read(self.types.keys() - {"tf_static"}, start_ns, None):
+                time_ns = recorded.time_ns
+                yield recorded
+        except Exception as error:  # each storage format and codec has exceptions of its own
+            after_s = (time_ns - self._reader.start_time) / NS_PER_S
+            self.losses.append(f"it is damaged ({error}), and all after {after_s:.1f} s is lost")
 
     def offer(self, name: str) -> Offer:
         if name not in self.topics:
@@ -145,40 +175,15 @@ def frames_last(messages: Iterable[Recorded], delay_ns: int) -> Iterator[Recorde
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # each storage format and codec has exceptions of its own
-        raise Refusal(
-            f"{path}: not a whole bag ({error}); give a ROS 2 bag's folder, or a ROS 1 .bag file"
-        ) from error
-
-
-def _parts(path: Path) -> list[Path]:
-    """What to open. A folder of .bag files is one split ROS 1 recording."""
-    if path.name == "metadata.yaml":
-        return [path.parent]
-    if path.is_dir() and not (path / "metadata.yaml").exists():
-        return sorted(path.glob("*.bag")) or [path]
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(4) == b"\x89HDF":
-                raise Refusal(f"{path}: a sonar grid, not a recording; give it as --bathymetry")
-    return [path]
-
-
-@contextmanager
 def read_bag(
-    path: Path, topics: Mapping[str, str] | None = None, wanted: Collection[str] = INPUTS
+    path: Path,
+    topics: Mapping[str, str] | None = None,
+    wanted: Collection[str] = INPUTS,
+    start_s: float = 0.0,
 ) -> Iterator[BagReader]:
     """Topics are found by type; `topics` names the one to use where an input has several."""
-    parts = _parts(path)
-    with _reading(path):
-        reader = AnyReader(parts, default_typestore=typestore())
-        reader.open()
-    try:
+    with open_parts(path) as (reader, losses):
         with blaming(path):
-            bag = BagReader(path, reader, topics or {}, wanted)
+            bag = BagReader(path, reader, topics or {}, wanted, start_s)
+        bag.losses = losses
         yield bag
-    finally:
-        reader.close()

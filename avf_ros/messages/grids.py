@@ -1,6 +1,7 @@
 """grid_map_msgs/GridMap and nav_msgs/OccupancyGrid."""
 
-from math import isfinite
+from collections.abc import Mapping
+from math import ceil, isfinite, sqrt
 
 import cv2
 import numpy as np
@@ -10,12 +11,15 @@ from avf_ros.messages.poses import encode_pose
 from avf_ros.sensing.conventions import METRES_PER_UNIT, SIGNS, GridConventions
 from avf_ros.sensing.depths import Census, choose_layer
 from avf_ros.sensing.grid import Grid, check_cell_count
+from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.rigid import is_ned, twin_of
 
 GRID_MAP = "grid_map_msgs/msg/GridMap"
 OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
 ELEVATION = "elevation"
+MAX_PUBLISHED_CELLS = 4_200_000
+MAX_PUBLISHED_SIDE = 32_767  # Nav2's
 
 
 def decode_grid_map(message: Message, conventions: GridConventions | None = None) -> Grid:
@@ -54,6 +58,11 @@ def decode_grid_map(message: Message, conventions: GridConventions | None = None
 
 
 def encode_grid_map(make: Make, depth: Grid, stamp_ns: int) -> Message:
+    return encode_layers(make, depth, {ELEVATION: -depth.values}, stamp_ns)
+
+
+def encode_layers(make: Make, depth: Grid, layers: Mapping[str, Array], stamp_ns: int) -> Message:
+    """A GridMap on the cells of `depth`."""
     dimensions = [
         make("std_msgs/msg/MultiArrayDimension", label=label, size=size, stride=stride)
         for label, size, stride in (
@@ -61,11 +70,11 @@ def encode_grid_map(make: Make, depth: Grid, stamp_ns: int) -> Message:
             ("row_index", depth.columns, depth.columns),
         )
     ]
-    layer = make(
-        "std_msgs/msg/Float32MultiArray",
-        layout=make("std_msgs/msg/MultiArrayLayout", dim=dimensions, data_offset=0),
-        data=-depth.values[::-1, ::-1].ravel(),
-    )
+    layout = make("std_msgs/msg/MultiArrayLayout", dim=dimensions, data_offset=0)
+    data = [
+        make("std_msgs/msg/Float32MultiArray", layout=layout, data=v.ravel()[::-1].astype("f"))
+        for v in layers.values()
+    ]
     centre = (depth.x_min_m + depth.x_max_m) / 2, (depth.y_min_m + depth.y_max_m) / 2
     info = make(
         "grid_map_msgs/msg/GridMapInfo",
@@ -78,16 +87,32 @@ def encode_grid_map(make: Make, depth: Grid, stamp_ns: int) -> Message:
         GRID_MAP,
         header=encode_header(make, stamp_ns, depth.frame_id),
         info=info,
-        layers=[ELEVATION],
+        layers=list(layers),
         basic_layers=[ELEVATION],
-        data=[layer],
+        data=data,
         outer_start_index=0,
         inner_start_index=0,
     )
 
 
+def coarsening(grid: Grid) -> int:
+    """How many of its cells go to the side of a published one."""
+    by_side = max(grid.rows, grid.columns) / MAX_PUBLISHED_SIDE
+    return ceil(max(sqrt(grid.rows * grid.columns / MAX_PUBLISHED_CELLS), by_side))
+
+
+def coarsening_note(grid: Grid) -> str:
+    if (step := coarsening(grid)) == 1:
+        return ""
+    return (
+        f"{grid.columns:,} x {grid.rows:,} cells are too many for an OccupancyGrid, so it has "
+        f"cells of {step * grid.resolution_m:g} m; crop the map for {grid.resolution_m:g} m"
+    )
+
+
 def encode_occupancy_grid(make: Make, grid: Grid, stamp_ns: int) -> Message:
-    """From int8 values."""
+    """From int8 values. A grid that is too large is made coarser."""
+    grid = grid.thinned(coarsening(grid))
     header = encode_header(make, stamp_ns, grid.frame_id)
     info = make(
         "nav_msgs/msg/MapMetaData",

@@ -5,7 +5,7 @@ import numpy as np
 
 from avf_ros.messages.headers import Make, Message, encode_header, frame_id, stamp_ns
 from avf_ros.sensing.bayer import PATTERNS, demosaic
-from avf_ros.sensing.images import decode_pixels, eight_bits
+from avf_ros.sensing.images import check_pixel_count, decode_pixels, eight_bits
 from avf_ros.sensing.records import Array, Frame
 from avf_ros.sensing.refusal import Refusal
 
@@ -40,6 +40,7 @@ def decode_image(message: Message, bits: int = 0) -> Frame:
         )
     size, channels, conversion = ENCODINGS[message.encoding]
     height, width, step = int(message.height), int(message.width), int(message.step)
+    check_pixel_count(width, height)
     data, row_bytes = np.frombuffer(message.data, np.uint8), width * channels * size
     whole = row_bytes <= step and len(data) == height * step
     if min(height, width) < MIN_SIDE_PX or not whole or (channels == 2 and width % 2):

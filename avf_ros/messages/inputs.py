@@ -8,11 +8,13 @@ from avf_ros.messages import audio_common as audio
 from avf_ros.messages import poses
 from avf_ros.messages.clouds import POINT_CLOUD, decode_point_cloud
 from avf_ros.messages.grids import GRID_MAP, decode_grid_map
-from avf_ros.messages.headers import Message, stamp_ns
+from avf_ros.messages.headers import Message
 from avf_ros.messages.images import COMPRESSED_IMAGE, IMAGE, decode_compressed_image, decode_image
 from avf_ros.messages.sounds import HYDROPHONE_SAMPLES, decode_hydrophone
+from avf_ros.sensing.clocks import Clocks
 from avf_ros.sensing.conventions import Conventions
-from avf_ros.sensing.records import NS_PER_S, Record
+from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.records import Record, Transforms
 from avf_ros.sensing.refusal import Refusal
 
 INPUTS = {
@@ -26,7 +28,6 @@ INPUTS = {
 }
 NAVIGATION = ("pose", "tf", "tf_static")
 OPTIONAL = ("audio_info", "tf", "tf_static")
-MAX_SKEW_NS = 2 * NS_PER_S  # less than this between a stamp and its arrival is only delay
 FRAME_LOSS_CURE = "start the camera's process with fastdds.xml, or publish reliably or compressed"
 
 
@@ -67,7 +68,7 @@ class Decoder:
 
     def __init__(self, conventions: Conventions) -> None:
         self._stream = audio.ByteStream()
-        self._skew_ns = 0
+        self.clocks = Clocks()
         self._single: dict[str, Callable[[Message], Record]] = {
             IMAGE: partial(decode_image, bits=conventions.image_bits),
             COMPRESSED_IMAGE: partial(decode_compressed_image, bits=conventions.image_bits),
@@ -88,15 +89,21 @@ class Decoder:
         self, name: str, type_name: str, message: Message, arrival_ns: int
     ) -> Sequence[Record]:
         """Raises `Refusal` for a message that cannot be used."""
-        if name in ("image", "pose"):
-            # Sound with no stamp is dated on these sensors' clock, also when a bag is played.
-            skew_ns = stamp_ns(message) - arrival_ns
-            if abs(skew_ns - self._skew_ns) > MAX_SKEW_NS:
-                self._skew_ns = skew_ns if abs(skew_ns) > MAX_SKEW_NS else 0
         if type_name in self._single:
-            return [self._single[type_name](message)]
+            return [self.dated(name, self.undated(type_name, message), arrival_ns)]
         if type_name == poses.TF_MESSAGE:
             return [poses.decode_transforms(message, static=name == "tf_static")]
         if type_name == audio.AUDIO_INFO:
             return self._stream.describe(message)
-        return self._stream.add(message, arrival_ns + self._skew_ns)
+        # Sound with no stamp is dated on the other sensors' clock.
+        sounds = self._stream.add(message, arrival_ns + self.clocks.skew_ns)
+        return [self.clocks.dated(name, sound, arrival_ns) for sound in sounds]
+
+    def undated(self, type_name: str, message: Message) -> Record:
+        """For a frame, the costly half of `decode`. Any thread may do it, in any order."""
+        return self._single[type_name](message)
+
+    def dated(self, name: str, record: Record, arrival_ns: int) -> Record:
+        if isinstance(record, Grid | Transforms):
+            return record
+        return self.clocks.dated(name, record, arrival_ns)

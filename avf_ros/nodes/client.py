@@ -14,7 +14,7 @@ from rclpy.node import Node
 from avf_ros.autonomy.survey_request import Point
 from avf_ros.messages.grids import OCCUPANCY_GRID, decode_occupancy_grid
 from avf_ros.messages.habitat import HABITAT_CLASSIFICATION, decode_observation
-from avf_ros.messages.headers import Message
+from avf_ros.messages.headers import Message, stamp_ns
 from avf_ros.messages.images import encode_compressed_image
 from avf_ros.messages.paths import PATH, decode_path
 from avf_ros.messages.poses import encode_point
@@ -84,6 +84,8 @@ class Client:
         self.observations: deque[Observation] = deque(maxlen=MAX_KEPT)
         self.grids: dict[str, Grid] = {}
         """The latest on each of `GRIDS`."""
+        self.stamps_ns: dict[str, int] = {}
+        """Of each: the time of the last answer in it. One far behind the vehicle's is stale."""
         self.path: Array | None = None
         """The latest `survey_path`: [n, 3] with z up."""
         self._on_answer = on_answer
@@ -92,6 +94,7 @@ class Client:
         for topic in GRIDS:
 
             def keep(message: Message, topic: str = topic) -> None:
+                self.stamps_ns[topic] = stamp_ns(message)
                 self.grids[topic] = decode_occupancy_grid(message)
 
             node.create_subscription(ros_type(OCCUPANCY_GRID), topic, keep, LATCHED)

@@ -1,16 +1,14 @@
 """Listens to the input topics for a while, as the classifier would."""
 
-import queue
 import time
 from collections.abc import Callable, Iterable, Mapping
 
 from avf_ros.messages.headers import Message
 from avf_ros.messages.inputs import Offer
 from avf_ros.nodes.client import spinning_node
-from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, MatchedSubscription
+from avf_ros.nodes.inbox import Inbox
+from avf_ros.nodes.subscriptions import MATCH_PERIOD_S
 from avf_ros.sensing.records import Progress
-
-MAX_QUEUED = 100
 
 
 def listen(
@@ -18,25 +16,17 @@ def listen(
     topics: Mapping[str, str],
     namespace: str,
     seconds: float,
-    hear: Callable[[str, str, Callable[[], Message], int], None],
+    hear: Callable[[str, str, Message, int], None],
     progress: Progress,
 ) -> dict[str, Offer]:
-    """`hear` runs on this thread, so that its work does not delay the times of arrival."""
-    arrived: queue.Queue[tuple[str, str, Callable[[], Message], int]] = queue.Queue()
     start = time.monotonic()
-
-    def deliver(name: str, type_name: str, message: Message, arrival_ns: int) -> None:
-        if name != "image" or arrived.qsize() < MAX_QUEUED:
-            arrived.put((name, type_name, lambda: message, arrival_ns))
-
     with spinning_node("deck_check", namespace, topics) as node:
-        inputs = {name: MatchedSubscription(node, name, deliver) for name in sorted(names)}
-        for subscription in inputs.values():
+        inbox = Inbox(node, names)
+        for subscription in inbox.inputs.values():
             node.create_timer(MATCH_PERIOD_S, subscription.match)
         while (passed := time.monotonic() - start) < seconds:
             progress("Listening", int(10 * passed), int(10 * seconds))
-            try:
-                hear(*arrived.get(timeout=0.1))
-            except queue.Empty:
-                continue
-        return {name: subscription.offer for name, subscription in inputs.items()}
+            inbox.wait(inbox.inputs, 0.1)
+            for each in inbox.take(newest_frame_only=False):
+                hear(each.name, each.type_name, each.message, each.wall_ns)
+        return {name: subscription.offer for name, subscription in inbox.inputs.items()}

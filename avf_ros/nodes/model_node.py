@@ -1,9 +1,9 @@
 """What the nodes share: the lifecycle, the inputs and the diagnostics."""
 
+import gc
 from abc import abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Callable, Container, Iterable
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any, Generic
 
@@ -11,7 +11,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from rclpy.qos import QoSProfile
 
 from avf_ros.autonomy.chart import Chart
 from avf_ros.messages.clouds import POINT_CLOUD
@@ -20,7 +19,9 @@ from avf_ros.messages.headers import Message
 from avf_ros.messages.inputs import OPTIONAL, Decoder
 from avf_ros.models.bundle import Bundle
 from avf_ros.nodes.health import Health
+from avf_ros.nodes.inbox import Inbox
 from avf_ros.nodes.interfaces import ros_type
+from avf_ros.nodes.outputs import OUTPUTS, VIEWS
 from avf_ros.nodes.parameters import (
     Kind,
     Parameters,
@@ -28,7 +29,7 @@ from avf_ros.nodes.parameters import (
     in_parameters,
     read_parameters,
 )
-from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, MatchedSubscription
+from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, Arrival, MatchedSubscription
 from avf_ros.nodes.worker import Worker
 from avf_ros.sensing.records import Record
 from avf_ros.sensing.refusal import Refusal, blaming
@@ -39,14 +40,19 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class ModelNode(LifecycleNode, Generic[Kind]):
     """Configure loads and warms up the model. Activate subscribes and starts the worker."""
 
-    runs_graphs = True
+    graphs: Container[str] | None = None
+    """The model's graphs that it runs; by default all."""
+    is_busy = False
+    """While true, the worker ticks without a pause."""
 
     def __init__(self, name: str, kind: type[Kind]) -> None:
         super().__init__(name)
         declare_parameters(self, kind)
         self.bundle: Bundle | None = None
         self.worker: Worker | None = None
-        self.inputs: dict[str, MatchedSubscription] = {}
+        self.inbox: Inbox | None = None
+        self.arrived_ns = 0
+        """By the system's clock, of the message that is being taken."""
         self.health = Health()
         self.until_cleanup = ExitStack()
         self._until_deactivate = ExitStack()
@@ -73,30 +79,48 @@ class ModelNode(LifecycleNode, Generic[Kind]):
 
     @abstractmethod
     def tick(self) -> None:
-        """On the worker: after each message, and ten times a second."""
+        """On the worker: after each round of messages, and at least ten times a second."""
 
     @abstractmethod
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
-        """The problems and the values to add to the diagnostics. `frames` is an error."""
+        """The problems and the values to add to the diagnostics."""
+
+    def end(self) -> None:
+        """Once the worker has stopped."""
+
+    def awaited(self) -> Iterable[str]:
+        """The inputs that cannot wait for the next tick."""
+        return ("bathymetry",)
+
+    @property
+    def inputs(self) -> dict[str, MatchedSubscription]:
+        return self.inbox.inputs if self.inbox else {}
 
     def needs(self, name: str) -> bool:
         """Whether to look for one of the inputs now."""
         return True
 
-    def output(self, type_name: str, topic: str, qos: QoSProfile) -> Callable[[Message], None]:
-        """The function that publishes on a topic, which lasts until cleanup."""
-        publisher = self.create_publisher(ros_type(type_name), topic, qos)
+    def output(self, topic: str) -> Any:
+        """Its publisher, until cleanup."""
+        output = (OUTPUTS | VIEWS)[topic]
+        publisher = self.create_publisher(ros_type(output.type_name), topic, output.qos)
         self.until_cleanup.callback(self.destroy_publisher, publisher)
-        return publisher.publish
+        return publisher
 
-    def listen(
-        self, type_name: str, topic: str, qos: QoSProfile, hear: Callable[[Message], None]
-    ) -> None:
+    def view(self, topic: str) -> Any:
+        """`output`, or None if the topic's package is not installed."""
+        try:
+            return self.output(topic)
+        except Refusal:
+            return None
+
+    def listen(self, topic: str, hear: Callable[[Message], None]) -> None:
         """To another of our nodes, until cleanup. `hear` runs on the executor."""
-        subscription = self.create_subscription(ros_type(type_name), topic, hear, qos)
+        output = OUTPUTS[topic]
+        subscription = self.create_subscription(ros_type(output.type_name), topic, hear, output.qos)
         self.until_cleanup.callback(self.destroy_subscription, subscription)
 
-    def serve(self, type_name: str, name: str, answer: Callable[[Message, Message], None]) -> None:
+    def serve(self, name: str, answer: Callable[[Message, Message], None]) -> None:
         """Until cleanup. `answer` fills in the response, or raises `Refusal`."""
 
         def respond(request: Message, response: Message) -> Message:
@@ -107,7 +131,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
                 response.message = _cause(error)
             return response
 
-        service = self.create_service(ros_type(type_name), name, respond)
+        service = self.create_service(ros_type(OUTPUTS[name].type_name), name, respond)
         self.until_cleanup.callback(self.destroy_service, service)
 
     @property
@@ -126,10 +150,11 @@ class ModelNode(LifecycleNode, Generic[Kind]):
                 Path(parameters.model),
                 parameters.device,
                 parameters.threads,
-                None if self.runs_graphs else (),
+                self.graphs,
+                parameters.gpu_memory_mb,
             )
             bundle.warm_up()
-            self.chart = _open_chart(parameters, bundle)
+            self.chart = _open_chart(parameters, bundle, self.graphs is None)
             self.forget_at_cleanup("chart")
             self.has_raster = self.chart.version > 0
             self.configure(bundle, parameters)
@@ -138,7 +163,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             self.get_logger().error(self._refusal)
             self.until_cleanup.close()
             return FAILURE
-        self.bundle, self.health, self._refusal = bundle, Health(), ""
+        self.bundle, self._refusal = bundle, ""
         self.get_logger().info(f"model {bundle.hash} on {bundle.device}")
         if bundle.manifest.note:
             self.get_logger().warning(bundle.manifest.note)
@@ -146,26 +171,26 @@ class ModelNode(LifecycleNode, Generic[Kind]):
 
     def on_activate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         assert self.bundle
-        names = self.begin(self.bundle)
-        self.worker = Worker(self.tick, self._count_drop)
+        self.inbox, self.health = Inbox(self, self.begin(self.bundle)), Health()
+        self._decoder = Decoder(self.chart.conventions)
+        self._until_deactivate.callback(self.inbox.close)
+        self._until_deactivate.callback(self.end)
+        self.worker = Worker(self.inbox, self)
         self._until_deactivate.callback(self.worker.stop)
-        post = partial(self._post, self.worker, Decoder(self.chart.conventions))
-        self.inputs = {name: MatchedSubscription(self, name, post) for name in sorted(names)}
-        for subscription in self.inputs.values():
-            self._until_deactivate.callback(subscription.close)
         timer = self.create_timer(MATCH_PERIOD_S, self._match, clock=self._steady)
         self._until_deactivate.callback(self.destroy_timer, timer)
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         self._until_deactivate.close()
-        self.worker, self.inputs = None, {}
+        self.worker = self.inbox = None
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         self.on_deactivate(state)
         self.until_cleanup.close()
         self.bundle = None
+        gc.collect()  # or the next model would be loaded beside this one
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -180,22 +205,19 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             if self.needs(name):
                 subscription.match()
 
-    def _post(
-        self, worker: Worker, decoder: Decoder, name: str, kind: str, message: Message, at_ns: int
-    ) -> None:
-        def job() -> None:
-            version = self.chart.version
-            for record in decoder.decode(name, kind, message, at_ns):
-                self.take(record)
-            if kind == GRID_MAP or self.chart.version != version:
-                self.health.forget_drop("bathymetry")
-            while self.chart.dropped:
-                self._count_drop("bathymetry", self.chart.dropped.popleft())
+    def hear(self, arrival: Arrival) -> None:
+        self.arrived_ns, name, kind, message = arrival
+        version, at_ns = self.chart.version, self.arrived_ns
+        if self.get_parameter("use_sim_time").value:
+            at_ns = self.now_ns
+        for record in self._decoder.decode(name, kind, message, at_ns):
+            self.take(record)
+        if kind == GRID_MAP or self.chart.version != version:
+            self.health.forget_drop("bathymetry")
+        while self.chart.dropped:
+            self.count_drop("bathymetry", self.chart.dropped.popleft())
 
-        self.health.received[name] += 1
-        worker.post(name, job, newest_wins=name == "image" or kind == GRID_MAP)
-
-    def _count_drop(self, name: str, error: Exception) -> None:
+    def count_drop(self, name: str, error: Exception) -> None:
         if line := self.health.drop(name, error):
             self.get_logger().warning(line)
 
@@ -213,18 +235,20 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         values: dict[str, object] = {}
         if self.bundle:
             values = {"model": self.bundle.hash, "device": self.bundle.device}
-        if self.worker:
+        if self.bundle and self.inbox:
             problems, more = self.describe()
             values.update(more)
-            for name, subscription in self.inputs.items():
-                if (trouble := subscription.trouble) and self._misses(name):
-                    problems[name] = f"{subscription.offer.topic}: {trouble}"
-                values[f"{name} received"] = self.health.received[name]
-                values[f"{name} lost"] = subscription.offer.lost
-                values[f"{name} skipped"] = self.worker.skipped[name]
+            problems.update(device=self.bundle.failure, clocks=self._decoder.clocks.problem)
+            for name, source in self.inputs.items():
+                if (trouble := source.trouble) and self._misses(name):
+                    problems[name] = f"{source.offer.topic}: {trouble}"
+                values[f"{name} rate (Hz)"] = f"{self.health.rate(name, source.received):.1f}"
+                values[f"{name} received"] = source.received
+                values[f"{name} lost"] = source.offer.lost
+                values[f"{name} skipped"] = self.inbox.skipped(name)
                 values[f"{name} dropped"] = self.health.dropped[name]
         status = self.health.status(self.get_fully_qualified_name(), problems, values)
-        if self._refusal or "frames" in problems:
+        if self._refusal:
             status.level = DiagnosticStatus.ERROR
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
@@ -235,12 +259,11 @@ def _cause(error: Exception) -> str:
     return in_parameters(str(error)) if isinstance(error, Refusal) else repr(error)
 
 
-def _open_chart(parameters: Parameters, bundle: Bundle) -> Chart:
-    spec = bundle.manifest.bathymetry
-    if not (parameters.bathymetry and spec):
-        return Chart(spec, parameters, parameters)
-    from avf_ros.files.rasters import read_bathymetry  # only this needs rasterio on a vehicle
+def _open_chart(parameters: Parameters, bundle: Bundle, has_patches: bool) -> Chart:
+    spec, depth = bundle.manifest.bathymetry, None
+    if parameters.bathymetry and spec:
+        from avf_ros.files.rasters import read_bathymetry  # only this needs rasterio on a vehicle
 
-    depth = read_bathymetry(Path(parameters.bathymetry), parameters).depth
-    with blaming(parameters.bathymetry):
-        return Chart(spec, parameters, parameters, depth)
+        depth = read_bathymetry(Path(parameters.bathymetry), parameters).depth
+    with blaming(parameters.bathymetry) if depth else nullcontext():
+        return Chart(spec, parameters, parameters, depth, has_patches=has_patches)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
 from avf_ros.autonomy.pairing import Pairing
+from avf_ros.models.hardware import GPU_MEMORY_MB
 from avf_ros.sensing.conventions import Conventions, setting
 from avf_ros.sensing.refusal import Refusal
 
@@ -19,6 +21,7 @@ class Parameters(Conventions, Pairing):
     model: str = setting("", "The folder of the model bundle")
     device: str = setting("auto", "auto, tensorrt, cuda or cpu")
     threads: int = setting(1, "CPU threads for the model; 0 is one for each core")
+    gpu_memory_mb: int = setting(GPU_MEMORY_MB, "The most GPU memory that each graph may take")
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
     bathymetry: str = setting("", "A raster file to use instead of the bathymetry topic")
 
@@ -31,17 +34,19 @@ class ClassifierParameters(Parameters):
 
 
 @dataclass(frozen=True)
-class SwathParameters(Parameters):
+class MapParameters(Parameters):
     swath_m: float = setting(1.0, "The width of seabed that a pass sees; at least a cell is taken")
+    state_dir: str = setting("", "Where a restart resumes from: by default ~/.ros/avf_ros, or none")
+    resume_within_s: float = setting(3600.0, "A saved state that is older is another dive's")
 
 
 @dataclass(frozen=True)
-class PlannerParameters(SwathParameters):
+class PlannerParameters(MapParameters):
     replan_period_s: float = setting(10.0, "The least time between plans as the map learns")
 
 
 @dataclass(frozen=True)
-class MapperParameters(SwathParameters):
+class MapperParameters(MapParameters):
     threads: int = field(default=0, metadata=Parameters.__dataclass_fields__["threads"].metadata)
     query_image: str = setting("", "A photo file, or a list of them: the first query")
     query_sound: str = setting("", "A sound file: the first query")
@@ -50,6 +55,12 @@ class MapperParameters(SwathParameters):
 
 
 Kind = TypeVar("Kind", bound=Parameters)
+NODES = {
+    "classifier": ClassifierParameters,
+    "mapper": MapperParameters,
+    "planner": PlannerParameters,
+}
+_RANGES = {"threads": (0, 256), "gpu_memory_mb": (16, 200_000), "resume_within_s": (1, 10**7)}
 
 # As in 2, 32750, [-33.59, 115.21] or [a.jpg, b.jpg]. Each becomes text, with an item on each line.
 _LOOSE_TEXT = ("layer", "crs", "raster_crs", "datum", "query_image")
@@ -68,20 +79,31 @@ def declare_parameters(node: Node, kind: type[Parameters]) -> None:
             raise Refusal(str(error)) from error
 
 
+def _check_names(node: Node) -> None:
+    """rclpy passes over a name that it does not know. One of another of our nodes is no mistake."""
+    ours = sorted({each.name for kind in NODES.values() for each in fields(kind)})
+    for name in node._parameter_overrides:
+        if not (name in ours or node.has_parameter(name) or name.startswith("qos_overrides.")):
+            nearest = get_close_matches(name, [*ours, "use_sim_time"], 1, 0)[0]
+            raise Refusal(f"there is no parameter {name}; the nearest is {nearest}")
+
+
 def read_parameters(node: Node, kind: type[Kind]) -> Kind:
+    _check_names(node)
     values = {
         parameter.name: node.get_parameter(parameter.name).value for parameter in fields(kind)
     }
     for parameter in fields(kind):
         value = values[parameter.name]
-        if parameter.type is float and not (type(value) in (int, float) and 0 < value <= 3600):
-            raise Refusal(f"the parameter {parameter.name} is {value!r}; give over 0, up to 3600")
+        low, high = _RANGES.get(
+            parameter.name, (0.001, 3600) if parameter.type is float else (0, 0)
+        )
+        if high and not (type(value) in (int, float) and low <= value <= high):
+            raise Refusal(f"the parameter {parameter.name} is {value!r}; give {low:g} to {high:,}")
     for name in values.keys() & _LOOSE_TEXT:
         values[name] = "\n".join(map(str, np.ravel(values[name]).tolist()))
     if not values["model"]:
         raise Refusal("the parameter model is empty; give the folder that `avf train` wrote")
-    if values["threads"] < 0:
-        raise Refusal("the parameter threads is negative; give a count, or 0 for all cores")
     return kind(**values)
 
 

@@ -5,28 +5,32 @@ import time
 from concurrent.futures import Future, TimeoutError
 from dataclasses import fields
 
+import numpy as np
+
 from avf_ros.autonomy.mapper import reward
 from avf_ros.autonomy.mission import Mission
 from avf_ros.autonomy.survey_request import Limits, SurveyRequest
-from avf_ros.messages.grids import OCCUPANCY_GRID, decode_occupancy_grid
-from avf_ros.messages.headers import Message
+from avf_ros.messages.grids import decode_occupancy_grid
+from avf_ros.messages.headers import Message, stamp_ns
 from avf_ros.messages.inputs import NAVIGATION
-from avf_ros.messages.paths import PATH, encode_path
+from avf_ros.messages.paths import encode_path
 from avf_ros.models.bundle import Bundle
-from avf_ros.nodes.interfaces import LATCHED, PLAN_SURVEY, make
+from avf_ros.nodes.interfaces import make
+from avf_ros.nodes.keeper import Keeper
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import PlannerParameters
 from avf_ros.nodes.spinning import run_node
-from avf_ros.sensing.records import Position, Record
+from avf_ros.sensing.records import NS_PER_S, Position, Record
 from avf_ros.sensing.refusal import Refusal
 
 ANSWER_TIMEOUT_S = 60.0
 STALE_POSE_S = 5.0
+STALE_GRID_S = 60.0
 LAST_STRETCH_M = 50.0  # with less than this left, the last path stands
 
 
 class PlannerNode(ModelNode[PlannerParameters]):
-    runs_graphs = False
+    graphs = ()
 
     def __init__(self) -> None:
         super().__init__("planner", PlannerParameters)
@@ -39,9 +43,11 @@ class PlannerNode(ModelNode[PlannerParameters]):
         self._vehicle: tuple[Position, float | None, float] | None = None
         """Its position and heading, and when they were heard."""
         self._next_plan, self._plans, self._problem = 0.0, 0, ""
-        self._publish = self.output(PATH, "survey_path", LATCHED)
-        self.listen(OCCUPANCY_GRID, "utility_grid", LATCHED, self._hear_utility)
-        self.serve(PLAN_SURVEY, "plan_survey", self._plan_survey)
+        self._publish = self.output("survey_path").publish
+        self.listen("utility_grid", self._hear_utility)
+        self.serve("plan_survey", self._plan_survey)
+        self._keeper = Keeper(self.get_fully_qualified_name(), bundle.hash, self.chart, parameters)
+        self.forget_at_cleanup("_keeper", "_utility", "_planned_on")
 
     def begin(self, bundle: Bundle) -> set[str]:
         return {*NAVIGATION} if self.has_raster else {"bathymetry", *NAVIGATION}
@@ -61,7 +67,21 @@ class PlannerNode(ModelNode[PlannerParameters]):
                 if self._mission:
                     self._mission.move(*self._vehicle[:2])
 
+    def _keep(self, at_once: bool = False) -> None:
+        saved = self._mission.saved() if self._mission else ""
+        self._keeper.keep(saved, lambda: {"mission": np.array(saved)}, at_once)
+
+    def end(self) -> None:
+        """An orderly stop ends the mission. Only a crash or a power cut resumes it."""
+        self._mission = None
+        self._keep(at_once=True)
+
     def tick(self) -> None:
+        for state in self._keeper.recall():
+            if "grid" in state and (saved := str(state["mission"])) and not self._plans:
+                self._mission = Mission.restored(saved)
+                self._vehicle = None  # so that no plan is made until the mission has heard a pose
+        self._keep()
         due = self._utility is not self._planned_on and time.monotonic() >= self._next_plan
         if due and (mission := self._mission) and mission.left_m > LAST_STRETCH_M:
             try:
@@ -106,6 +126,7 @@ class PlannerNode(ModelNode[PlannerParameters]):
         path = self._plan(mission := Mission(request))
         self._mission = mission if asked.replan else None
         self._next_plan = time.monotonic() + self._settings.replan_period_s
+        self._keep(at_once=True)
         return path
 
     def _plan_survey(self, request: Message, response: Message) -> None:
@@ -119,7 +140,7 @@ class PlannerNode(ModelNode[PlannerParameters]):
             except Exception as error:
                 planned.set_exception(error)
 
-        self.worker.post("plan", job, newest_wins=True)
+        self.worker.post("plan", job, urgent=True)
         try:
             response.path = planned.result(ANSWER_TIMEOUT_S)
         except TimeoutError as error:
@@ -128,12 +149,23 @@ class PlannerNode(ModelNode[PlannerParameters]):
 
     def describe(self) -> tuple[dict[str, str], dict[str, object]]:
         left = f"{self._mission.left_m:.0f}" if self._mission else "none"
-        problems = {"plan": self._problem} if self._problem else {}
-        return problems, {"plans": self._plans, "budget left (m)": left}
+        problems = {"plan": self._problem, "disk": self._keeper.problem}
+        if (grid := self._utility) and (vehicle := self._vehicle):
+            age_s = (vehicle[0].stamp_ns - stamp_ns(grid)) / NS_PER_S
+            if age_s > STALE_GRID_S:
+                problems["utility_grid"] = (
+                    f"it is {age_s:.0f} s old; see the other nodes' diagnostics"
+                )
+        values = {
+            "plans": self._plans,
+            "budget left (m)": left,
+            "saved state": self._keeper.outcome,
+        }
+        return problems, values
 
 
 def main() -> int:
-    os.nice(10)  # a search must never delay a frame
+    os.nice(19)  # a search must never delay a frame
     return run_node(PlannerNode)
 
 

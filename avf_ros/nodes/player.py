@@ -41,10 +41,11 @@ def play(
     rate: float | None = 1.0,
     wait_s: float = 60.0,
     progress: Progress = no_progress,
-) -> None:
+) -> int:
     """Publish at `rate` times the recorded speed, once the classifier is listening.
 
     With a rate of None it plays in lockstep: each frame follows the answer to the one before.
+    Returns the number of messages.
     """
     publishers = {}
     for name, type_name in bag.types.items():
@@ -67,6 +68,7 @@ def play(
     time.sleep(MATCHING_S)
     origin: tuple[int, float] | None = None
     order = bag if rate else frames_last(bag, round(Pairing.max_wait_s * NS_PER_S))
+    done = 0
     for done, recorded in enumerate(order, start=1):
         if rate:
             origin = origin or (recorded.time_ns, time.monotonic())
@@ -80,3 +82,4 @@ def play(
             _log.warning("%s: no answer to the frame recorded at %d", bag.path, recorded.time_ns)
         progress("Playing", done, bag.message_count)
     time.sleep(0.5)  # a publisher that is destroyed takes its unsent messages with it
+    return done

@@ -1,16 +1,25 @@
 """Starts the nodes as processes, for machines without `ros2 launch`."""
 
 import json
+import logging
+import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 from avf_ros.nodes.interfaces import remappings, ros_name
 
 STOP_TIMEOUT_S = 10.0
+RESTART_PAUSE_S = 0.5
+REFUSED = 2
+PARENT_VARIABLE = "AVF_ROS_PARENT"
+"""A node that is given this process id stops if that process is killed."""
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -34,18 +43,39 @@ def running_nodes(
         for path in filter(None, (parameter_file, ours.name)):
             arguments += ["--params-file", str(path)]
         arguments += remappings(topics or {})
-        processes = []
-        for name in names:
-            command = [sys.executable, "-m", f"avf_ros.nodes.{name}", *arguments]
-            processes.append(subprocess.Popen(command))
-            stack.callback(_stop, processes[-1])
+        processes = [
+            _start([sys.executable, "-m", f"avf_ros.nodes.{n}", *arguments]) for n in names
+        ]
+        stack.callback(_stop, processes)
         yield processes
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(STOP_TIMEOUT_S)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+def _start(command: Any) -> subprocess.Popen[bytes]:
+    # In a session of its own it gets no Ctrl-C, which as Python starts would print a traceback.
+    environment = {**os.environ, PARENT_VARIABLE: str(os.getpid())}
+    return subprocess.Popen(command, env=environment, start_new_session=True)
+
+
+def keep_running(processes: list[subprocess.Popen[bytes]]) -> int:
+    """Start again each node that ends. Returns only if one refuses its first start."""
+    restarted: set[int] = set()
+    while True:
+        time.sleep(RESTART_PAUSE_S)
+        for number, process in enumerate(processes):
+            if (status := process.poll()) == REFUSED and number not in restarted:
+                return REFUSED
+            if status is not None:
+                _log.warning("A node ended with status %d, and is started again", status)
+                processes[number] = _start(process.args)
+                restarted.add(number)
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        try:
+            process.wait(STOP_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

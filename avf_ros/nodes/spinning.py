@@ -1,5 +1,6 @@
 """A node's process, from start to a clean stop."""
 
+import os
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from avf_ros.nodes.model_node import SUCCESS, ModelNode
+from avf_ros.nodes.processes import PARENT_VARIABLE
 from avf_ros.sensing.refusal import Refusal
 
 
@@ -37,6 +39,7 @@ def run_node(create: Callable[[], ModelNode[Any]]) -> int:
             return 2
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        while not stopped.is_set():
+        parent = os.environ.get(PARENT_VARIABLE)
+        while not stopped.is_set() and parent in (None, str(os.getppid())):
             executor.spin_once()  # the diagnostics timer ends every wait within a second
     return 0

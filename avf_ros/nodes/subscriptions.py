@@ -1,14 +1,16 @@
-"""Subscriptions that take their type and QoS from whoever publishes."""
+"""Subscriptions that take their type and QoS from whoever publishes, and are read by the worker."""
 
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import SubscriptionEventCallbacks
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message, stamp_ns
@@ -19,10 +21,23 @@ from avf_ros.sensing.cadence import missing_messages
 from avf_ros.sensing.refusal import Refusal
 
 MATCH_PERIOD_S = 0.25
-SILENT_S = 3.0
+SILENT_S = 1.5  # with diagnostics once a second, a silence is named within three
+SILENT_PERIODS = 1.8
 
-Deliver = Callable[[str, str, Message, int], None]
-"""Given the input's name, the message's type, the message, and the node's time as it arrived."""
+
+class Arrival(NamedTuple):
+    wall_ns: int
+    """When DDS received it, by the system's clock."""
+    name: str
+    type_name: str
+    message: Message
+
+
+class _LeftToTheWorker(MutuallyExclusiveCallbackGroup):
+    """rclpy's executor spends longer on waking for a pose than the classifier does on using it."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return not isinstance(entity, Subscription) and super().can_execute(entity)
 
 
 class MatchedSubscription:
@@ -30,22 +45,24 @@ class MatchedSubscription:
     most large frames, and a volatile one misses a latched map. So no fixed profile will do.
     """
 
-    def __init__(self, node: Node, name: str, deliver: Deliver) -> None:
+    def __init__(self, node: Node, name: str) -> None:
         self.offer = Offer(_resolved_topic(node, name), problem="nobody publishes it")
-        self._node = node
-        self._name = name
-        self._deliver = deliver
-        self._subscription: Any = None
+        self.subscription: Any = None
+        self.received = 0
+        self._node, self._name, self._group = node, name, _LeftToTheWorker()
         self._profile: tuple[str, bool, bool] | None = None
-        self._silent_since: float | None = None
+        self._type_name, self._publishers = "", 0
+        self._heard_at = self._looked_at = self._subscribed_at = 0.0
+        self._gaps_s: deque[float] = deque(maxlen=5)
         self._lost_at = -WARNING_S
+        self._number, self._missed = 0, 0
         self._stamps: deque[tuple[float, int]] = deque(maxlen=200)
 
     def match(self) -> None:
         """Look at the publishers, and subscribe again if what they offer has changed."""
         accepted, topic, lost = INPUTS[self._name], self.offer.topic, self.offer.lost
         publishers = self._node.get_publishers_info_by_topic(topic)
-        types = sorted({publisher.topic_type for publisher in publishers})
+        types, self._publishers = sorted({each.topic_type for each in publishers}), len(publishers)
         if not (type_name := next((name for name in accepted if name in types), None)):
             wrong = types and f"it carries {types[0]}; publish {' or '.join(accepted)}"
             self.offer = Offer(topic, lost=lost, problem=wrong or "nobody publishes it")
@@ -63,12 +80,6 @@ class MatchedSubscription:
             self.offer = Offer(topic, lost=lost, problem=str(refusal))
 
     def _subscribe(self, type_name: str, reliable: bool, latched: bool) -> None:
-        def receive(message: Message) -> None:
-            self._silent_since = None
-            if self._name == "image":
-                self._stamps.append((time.monotonic(), stamp_ns(message)))
-            self._deliver(self._name, type_name, message, self._node.get_clock().now().nanoseconds)
-
         self.close()
         qos = QoSProfile(
             depth=queue_depth(type_name),
@@ -76,10 +87,52 @@ class MatchedSubscription:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
         events = SubscriptionEventCallbacks(message_lost=self._count_lost)
-        self._subscription = self._node.create_subscription(
-            ros_type(type_name), self.offer.topic, receive, qos, event_callbacks=events
+        self._type_name, self._number, self._subscribed_at = type_name, 0, time.monotonic()
+        self.subscription = self._node.create_subscription(
+            ros_type(type_name),
+            self.offer.topic,
+            lambda _: None,
+            qos,
+            callback_group=self._group,
+            event_callbacks=events,
         )
-        self._profile, self._silent_since = (type_name, reliable, latched), time.monotonic()
+        self._profile = (type_name, reliable, latched)
+
+    def take(self) -> list[Arrival]:
+        """What has come since the last call. DDS's is the only queue, and bounds the memory."""
+        subscription, type_name, arrivals = self.subscription, self._type_name, list[Arrival]()
+        self._looked_at = now = time.monotonic()
+        if subscription is None:
+            return arrivals
+        try:
+            with subscription.handle:
+                for _ in range(queue_depth(type_name)):
+                    if not (
+                        taken := subscription.handle.take_message(subscription.msg_type, False)
+                    ):
+                        break
+                    self._count(taken[1].get("publication_sequence_number") or 0)
+                    wall_ns = taken[1]["received_timestamp"] or time.time_ns()
+                    arrivals.append(Arrival(wall_ns, self._name, type_name, taken[0]))
+        except InvalidHandle:  # `match` has just replaced it
+            pass
+        if arrivals:
+            if self._heard_at:
+                self._gaps_s.append(now - self._heard_at)
+            self._heard_at = now
+            if self._name == "image":
+                self._stamps.extend((now, stamp_ns(arrival.message)) for arrival in arrivals)
+        return arrivals
+
+    def _count(self, number: int) -> None:
+        if self._publishers == 1 and self._number:
+            self._missed += max(number - self._number - 1, 0)
+        self._number, self.received = number * (self._publishers == 1), self.received + 1
+
+    @property
+    def overwritten(self) -> int:
+        """Messages that came, and left the full queue unread."""
+        return max(self._missed - self.offer.lost, 0)
 
     def _count_lost(self, status: Any) -> None:
         self.offer = replace(self.offer, lost=self.offer.lost + status.total_count_change)
@@ -87,15 +140,22 @@ class MatchedSubscription:
 
     @property
     def trouble(self) -> str:
-        """Why messages cannot arrive, or are being lost; empty if neither."""
-        now, is_camera = time.monotonic(), self._name == "image"
+        """Why messages cannot arrive, have stopped, or are being lost; empty if none of these."""
+        now, is_camera, is_map = (
+            time.monotonic(),
+            self._name == "image",
+            self._type_name == GRID_MAP,
+        )
         if self.offer.problem:
             return self.offer.problem
-        if self._silent_since and now - self._silent_since > SILENT_S:
+        silent_s = self._looked_at - max(self._heard_at, self._subscribed_at)
+        if self._heard_at < self._subscribed_at and silent_s > SILENT_S:
             cure = f"; if frames are being sent, they are being lost: {FRAME_LOSS_CURE}" * is_camera
-            cure += "; publish it transient-local" * (self.offer.type_name == GRID_MAP)
+            cure += "; publish it transient-local" * is_map
             return f"it has a publisher, but nothing has arrived{cure}"
-        recent = [stamp for at, stamp in self._stamps if now - at < WARNING_S]
+        if not is_map and silent_s > max(SILENT_S, SILENT_PERIODS * median([*self._gaps_s] or [0])):
+            return f"nothing has arrived for {silent_s:.0f} s; its sensor or its driver has stopped"
+        recent = [stamp for at, stamp in list(self._stamps) if now - at < WARNING_S]
         if now - self._lost_at < WARNING_S or missing_messages(recent) > len(recent) / 20:
             return (
                 f"frames are being lost; {FRAME_LOSS_CURE}"
@@ -105,9 +165,9 @@ class MatchedSubscription:
         return ""
 
     def close(self) -> None:
-        if self._subscription:
-            self._node.destroy_subscription(self._subscription)
-        self._subscription = self._profile = None
+        subscription, self.subscription, self._profile = self.subscription, None, None
+        if subscription:
+            self._node.destroy_subscription(subscription)
 
 
 def _resolved_topic(node: Node, name: str) -> str:

@@ -13,6 +13,7 @@ from avf_ros.messages.inputs import FRAME_LOSS_CURE, INPUTS, Offer
 from avf_ros.models.manifest import Manifest
 from avf_ros.offline.intake import Intake
 from avf_ros.sensing.cadence import missing_messages
+from avf_ros.sensing.clocks import CLOCK_CURE, MAX_OFFSET_S, largest_offset
 from avf_ros.sensing.continuity import Continuity
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import NS_PER_S, Frame, Position, Record, Sound, Soundings, Transforms
@@ -20,7 +21,6 @@ from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import FAIR_COARSENING, TerrainSpec
 
 MAX_LOST_SHARE = 0.05
-MAX_CLOCK_OFFSET_S = 1.0
 
 
 class Finding(NamedTuple):
@@ -148,15 +148,9 @@ class Inspection:
         return Finding(subject, f"{lost} of {sent} lost", cure * (lost > MAX_LOST_SHARE * sent))
 
     def _clocks(self) -> Finding:
-        delays_s = {name: np.median(delays) / NS_PER_S for name, delays in self._delays_ns.items()}
-        if len(delays_s) < 2:
+        if not (offset := largest_offset(self._delays_ns)):
             return Finding("clocks", "no two streams to compare")
-        ahead, *_, behind = sorted(delays_s, key=delays_s.__getitem__)
-        offset_s = delays_s[behind] - delays_s[ahead]
-        cure = "stamp every sensor from one clock (chrony or PTP)" * bool(
-            offset_s > MAX_CLOCK_OFFSET_S
-        )
-        return Finding("clocks", f"{behind} stamps are {offset_s:.2f} s behind the {ahead}'s", cure)
+        return Finding("clocks", str(offset), CLOCK_CURE * (offset.seconds > MAX_OFFSET_S))
 
     def _frames(self) -> Finding:
         navigation = self._chart.navigation

@@ -1,92 +1,107 @@
-"""Maps as PNG pictures."""
+"""Maps for a page: a picture of a grid, and the geometry to draw on top of it."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, floor, log10
 
+import cv2
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import LightSource, ListedColormap
-from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 
-from avf_ros.reports.pictures import class_colours, png
+from avf_ros.reports.pictures import data_url
+from avf_ros.sensing.colours import class_colours
 from avf_ros.sensing.grid import Grid
-from avf_ros.sensing.records import Array, Observation
+from avf_ros.sensing.records import Array
 
-MAX_SIDE_CELLS = 1500
+WIDTH, MAX_HEIGHT = 860, 640
+MAX_SIDE_CELLS = 1000
+MAX_DOTS = 20_000
+UNKNOWN = (255, 255, 255)
 
 
-def track_picture(depth: Grid | None, observations: Sequence[Observation]) -> bytes:
-    """Each answer in its class's colour, over the shaded seabed. Flagged ones are crosses."""
-    figure, axes = _figure()
-    placed = [(o, o.position) for o in observations if o.position]
-    if depth and placed[0][1].frame_id == depth.frame_id:
-        height = -_thinned(depth)
-        level = np.nan_to_num(height, nan=float(np.nanmean(height)))
-        # Slopes are scaled to the site, so that a flat one shows its relief too.
-        slope = np.percentile(np.abs(np.diff(level)), 98) if min(level.shape) > 1 else 0
-        shade = LightSource().hillshade(level, 1 / slope, dy=-1) if slope else 0 * level + 0.5
-        _show(axes, depth, np.where(np.isnan(height), np.nan, shade), "gray", -0.5, 1.2)
-    colours = np.array(class_colours(len(observations[0].classes)))
-    for unknown, marker in ((False, "o"), (True, "x")):
-        chosen = [(o, at) for o, at in placed if o.unknown == unknown]
-        axes.scatter(
-            [at.x_m for _, at in chosen],
-            [at.y_m for _, at in chosen],
-            s=22,
-            c=list(colours[[int(o.probabilities.argmax()) for o, _ in chosen]]),
-            marker=marker,
+@dataclass(frozen=True)
+class Sheet:
+    """The ground that a map shows. Its own coordinates are pixels, with north up."""
+
+    x_min_m: float
+    y_max_m: float
+    width_m: float
+    height_m: float
+
+    @staticmethod
+    def of(grid: Grid) -> "Sheet":
+        return Sheet.around(np.array([(grid.x_min_m, grid.y_min_m), (grid.x_max_m, grid.y_max_m)]))
+
+    @staticmethod
+    def around(points: Array, margin: float = 0.0) -> "Sheet":
+        """`points` is [n, 2]. A long thin survey gets room on its sides."""
+        low, high = points.min(0), points.max(0)
+        sides = np.maximum(high - low, max(*(high - low), 40) * np.array([0.5, 0.3])) * (1 + margin)
+        x_m, y_m = (low + high) / 2
+        return Sheet(x_m - sides[0] / 2, y_m + sides[1] / 2, *sides)
+
+    @property
+    def px_per_m(self) -> float:
+        return min(WIDTH / self.width_m, MAX_HEIGHT / self.height_m)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return round(self.width_m * self.px_per_m), round(self.height_m * self.px_per_m)
+
+    @property
+    def scale_bar(self) -> tuple[float, float]:
+        """A round length in metres, and in pixels."""
+        power = 10 ** floor(log10(self.width_m / 4))
+        length_m = max(n * power for n in (1, 2, 5) if n * power <= self.width_m / 3.9)
+        return length_m, round(length_m * self.px_per_m, 1)
+
+    def pixels(self, points: Array) -> Array:
+        """[n, 2] from [n, 2 or more] metres."""
+        return ((points[:, :2] - (self.x_min_m, self.y_max_m)) * (1, -1) * self.px_per_m).round(1)
+
+    def line(self, points: Array) -> str:
+        """An SVG path."""
+        return "M" + " ".join(f"{x:g},{y:g}" for x, y in self.pixels(points).tolist())
+
+    def dots(self, points: Array) -> str:
+        """An SVG path that shows as a dot for each point, with round line caps."""
+        spots = np.unique(self.pixels(points).round(), axis=0)
+        return "".join(f"M{x:g} {y:g}h0" for x, y in spots[:: len(spots) // MAX_DOTS + 1].tolist())
+
+    def cut(self, grid: Grid, unknown: float) -> Array:
+        """The grid's values over the sheet, with the northern row first."""
+        step_m = max(grid.resolution_m / 2, max(self.width_m, self.height_m) / MAX_SIDE_CELLS)
+        x, y = (
+            (np.arange(n := ceil(s / step_m)) + 0.5) * s / n for s in (self.width_m, self.height_m)
         )
-    return png(figure)
+        return grid.at(self.x_min_m + x, self.y_max_m - y[:, None], unknown)
 
 
-def class_picture(indices: Grid, count: int, key: str = "") -> bytes:
-    """With `key`, a bar of that name numbers the colours."""
-    figure, axes = _figure()
-    palette = ListedColormap(class_colours(count))
-    image = _show(
-        axes, indices, np.ma.masked_less(_thinned(indices), 0), palette, -0.5, count - 0.5
+def shaded(sheet: Sheet, depth: Grid) -> str:
+    """Lit from the north-west. Slopes are scaled to the site, so a flat one shows relief too."""
+    depths = sheet.cut(depth, np.nan)
+    level = np.nan_to_num(depths, nan=float(np.nanmean(depth.values)))
+    known = np.isfinite(depths).astype(np.float32)
+    level = cv2.GaussianBlur(level * known, (0, 0), 1.2) / cv2.GaussianBlur(
+        known, (0, 0), 1.2
+    ).clip(1e-6)
+    facing = -sum(np.gradient(level)) * known
+    facing = np.tanh(facing / max(float(np.percentile(np.abs(facing), 95)), 1e-6))
+    grey = (190 + 50 * facing).astype(np.uint8)
+    return data_url(
+        np.where(np.isnan(depths)[..., None], np.uint8(255), grey[..., None].repeat(3, 2)), ".jpg"
     )
-    if key:
-        figure.colorbar(image, label=key, ticks=range(0, count, 1 + count // 24))
-    return png(figure)
 
 
-def utility_picture(percent: Grid) -> bytes:
-    figure, axes = _figure()
-    image = _show(axes, percent, np.ma.masked_less(_thinned(percent), 0), "viridis", 0, 100)
-    figure.colorbar(image, label="Utility")
-    return png(figure)
+def classes_picture(sheet: Sheet, indices: Grid, count: int) -> str:
+    palette = np.vstack([class_colours(count), UNKNOWN]).astype(np.uint8)
+    return data_url(palette[sheet.cut(indices, -1)])
 
 
-def tracks_picture(wanted: Grid, name: str, tracks: Mapping[str, Array]) -> bytes:
-    """Tracks of complex points, over the cells of one habitat."""
-    figure, axes = _figure()
-    _show(axes, wanted, wanted.values, ListedColormap(["#f1ede4", "#9ccfb8"]), 0, 1)
-    for (label, track), colour in zip(tracks.items(), ("#D55E00", "#0072B2"), strict=True):
-        axes.plot(track.real, track.imag, color=colour, linewidth=1.2, label=label)
-    axes.set_title(f"Looking for {name} (green), in simulation")
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    return png(figure)
-
-
-def _thinned(grid: Grid) -> Array:
-    step = -(-max(grid.rows, grid.columns) // MAX_SIDE_CELLS)
-    return grid.values[::step, ::step]
-
-
-def _figure() -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(8, 5.6), layout="compressed")
-    axes = figure.subplots()
-    axes.set(xlabel="East (m)", ylabel="North (m)", aspect="equal")
-    axes.ticklabel_format(style="plain", useOffset=False)
-    axes.locator_params(nbins=5)
-    return figure, axes
-
-
-def _show(
-    axes: Axes, grid: Grid, values: Array, palette: str | ListedColormap, low: float, high: float
-) -> AxesImage:
-    extent = (grid.x_min_m, grid.x_max_m, grid.y_min_m, grid.y_max_m)
-    return axes.imshow(
-        values, palette, vmin=low, vmax=high, origin="lower", extent=extent, interpolation="nearest"
+def ramp_picture(values: Array, colour_map: int) -> str:
+    """Of values from 0 to 100, and -1 for unknown."""
+    ramp = cv2.applyColorMap(np.linspace(0, 255, 101).astype(np.uint8)[:, None], colour_map)[
+        :, 0, ::-1
+    ]
+    return data_url(
+        np.vstack([ramp, UNKNOWN]).astype(np.uint8)[values],
+        ".jpg" if values.size > 250_000 else ".png",
     )

@@ -1,23 +1,28 @@
-"""What every picture shares: the classes' colours, and the file format."""
+"""Pictures as files, and within pages."""
 
+from base64 import b64encode
 from io import BytesIO
+from typing import TYPE_CHECKING
 
-import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
+import cv2
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ["#009E73", "#D55E00", "#CC79A7", "#F0E442", "#56B4E9", "#0072B2", "#E69F00"]
+from avf_ros.sensing.records import Array
 
-
-def class_colours(count: int) -> list[str]:
-    if count <= len(_COLOURS):
-        return _COLOURS[:count]
-    return [to_hex(colour) for colour in colormaps["turbo"](np.linspace(0, 1, count))]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: "Figure") -> bytes:
     file = BytesIO()
     figure.savefig(file, format="png", dpi=110, bbox_inches="tight")
     return file.getvalue()
+
+
+def data_url(rgb: Array, suffix: str = ".png") -> str:
+    """Of uint8 [height, width, 3], as .png or .jpg."""
+    options = (
+        [cv2.IMWRITE_JPEG_QUALITY, 80] if suffix == ".jpg" else [cv2.IMWRITE_PNG_COMPRESSION, 3]
+    )
+    encoded = cv2.imencode(suffix, rgb[..., ::-1], options)[1]
+    kind = "jpeg" if suffix == ".jpg" else "png"
+    return f"data:image/{kind};base64,{b64encode(encoded.data).decode()}"

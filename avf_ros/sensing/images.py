@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import BytesIO
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 
+MAX_PIXELS = 80_000_000
+_NO_PHOTOGRAPH = "not a whole photograph; use JPEG, PNG or TIFF"
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 MIN_CONTRAST = 1.0  # standard deviation in grey levels; real sand is well above it
 
 
@@ -29,15 +34,33 @@ def decode_photo(encoded: Array) -> Array:
 
 def decode_pixels(encoded: Array, bits: int = 0) -> Array:
     """Upright uint8 in OpenCV's order, without alpha: [height, width, 3], or grey."""
+    check_pixel_count(*_declared_size(data := encoded.tobytes()))
     try:
         pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         pixels = None
-    if pixels is None or _is_cut_jpeg(encoded.tobytes()):
-        raise Refusal("not a whole photograph; use JPEG, PNG or TIFF")
+    if pixels is None or _is_cut_jpeg(data):
+        raise Refusal(_NO_PHOTOGRAPH)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise Refusal(f"its pixels are {pixels.dtype}; save it with 8 or 16 bits")
     return eight_bits(pixels, bits)
+
+
+def check_pixel_count(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise Refusal(
+            f"{width:,} x {height:,} pixels are over the limit of {MAX_PIXELS:,}; scale it down"
+        )
+
+
+def _declared_size(data: bytes) -> tuple[int, int]:
+    """From the header alone: a small file may unpack to gigabytes."""
+    try:
+        return Image.open(BytesIO(data), formats=_FORMATS).size
+    except Image.DecompressionBombError as error:
+        raise Refusal(f"it is over the limit of {MAX_PIXELS:,} pixels; scale it down") from error
+    except Exception as error:  # Pillow's readers raise many kinds
+        raise Refusal(_NO_PHOTOGRAPH) from error
 
 
 def eight_bits(pixels: Array, bits: int = 0) -> Array:

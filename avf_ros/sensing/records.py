@@ -37,6 +37,8 @@ class Frame:
     stamp_ns: int
     frame_id: str
     rgb: Array
+    is_dated: bool = True
+    """False if its stamp is not the time that it was taken."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,9 @@ class Observation:
     """The probability of each kind of seabed, from the frame alone."""
     likeness: tuple[float, ...] = ()
     """Of the frame to each kind: the vector of a query by this view."""
+    pixels: Array | None = None
+    spectrogram: Array | None = None
+    """What the model was shown, for a report. No message carries them."""
 
     @property
     def label(self) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from avf_ros.sensing.continuity import Continuity
 from avf_ros.sensing.records import NS_PER_S, Array, Sound
+from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.spectrogram import (
     FLOOR_DB,
     MAX_CLIPPED,
@@ -15,6 +16,7 @@ from avf_ros.sensing.spectrogram import (
 )
 
 WINDOWS_PER_LENGTH = 8  # how often a new window is offered, and so how often the network runs
+MAX_CHUNK_S = 120
 HISTORY_NS = 30 * NS_PER_S
 
 
@@ -44,6 +46,8 @@ class SoundHistory:
     def add(self, sound: Sound) -> None:
         spec, before = self._spec, self._stream.last
         spec.check_rate(sound.rate_hz)
+        if sound.duration_ns > MAX_CHUNK_S * NS_PER_S:
+            raise Refusal(f"a chunk is over the limit of {MAX_CHUNK_S} s; send shorter ones")
         if not self._stream.continues(sound):
             self._restart()
             if before and sound.stamp_ns < before.stamp_ns:

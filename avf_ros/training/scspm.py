@@ -86,7 +86,7 @@ class ScSPM(nn.Module):
         descriptors = torch.cat(found)
 
         @torch.no_grad()
-        def settle() -> None:
+        def settle(step: int = 0) -> None:
             self.atoms.copy_(nn.functional.normalize(self.atoms))
             self.ridge.copy_(_ridge(self.atoms))
 

@@ -30,7 +30,7 @@ def test_demo_runs_from_a_wheel_with_neither_ros_nor_torch(tmp_path):
     command = [sys.executable, "-c", code, "demo", "--out", tmp_path / "out"]
     subprocess.run(command, cwd=tmp_path / "site", check=True)
     assert len(read_csv(tmp_path / "out" / "observations.csv")) == 160
-    assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 4
+    assert (tmp_path / "out" / "report.html").read_text().count('class="map"') == 5
     assert set(recorded_grids(tmp_path / "out" / "bag")) == {
         "habitat_grid",
         "utility_grid",

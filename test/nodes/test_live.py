@@ -75,7 +75,7 @@ def test_the_live_demo_prints_what_the_nodes_publish(node, tmp_path):
     lines = avf("demo", "--live", "--out", tmp_path).stdout.splitlines()
     assert sum(line.startswith("habitat:") for line in lines) == 160
     assert any(line.startswith("utility_grid: 320 x 240") for line in lines)
-    assert (tmp_path / "report.html").read_text().count("data:image/png") == 3
+    assert (tmp_path / "report.html").read_text().count('class="map"') == 5
 
 
 def test_a_bad_message_is_dropped_and_counted_and_the_node_goes_on(rig, world):

@@ -47,7 +47,8 @@ def test_bad_messages_are_dropped_and_counted(bundle, world, tmp_path):
     for frame in frames[:2]:
         frame.data = frame.data[:100]
     with read_bag(record(tmp_path / "dive", messages)) as bag:
-        answers, (problem,) = classify_bag(bundle, bag, Chart(bundle.manifest.bathymetry))
+        dive = classify_bag(bundle, bag, Chart(bundle.manifest.bathymetry))
+    answers, (problem,) = dive.observations, dive.problems
     assert len(answers) == len(frames) - 2 and problem.startswith("2 image messages dropped")
 
 
@@ -76,6 +77,6 @@ def test_one_stream_that_is_published_twice_needs_no_choice(world, tmp_path):
 def test_users_text_stays_text_in_the_report(bundle, tmp_path, monkeypatch):
     text = "<script>alert(1)</script>"
     monkeypatch.setattr(bundle, "manifest", replace(bundle.manifest, classes=(text,), note=text))
-    write_report(tmp_path / "report.html", Dive(bundle, [], None, problems=[text]))
+    write_report(tmp_path / "report.html", Dive(bundle, problems=[text]))
     page = (tmp_path / "report.html").read_text()
     assert "<script>" not in page and page.count("&lt;script&gt;") == 3

@@ -1,4 +1,4 @@
-"""Indexing a map, against one iteration of Algorithm 1 in batched NumPy."""
+"""The baseline for maps: one iteration of Rao's Algorithm 1 in batched NumPy."""
 
 import time
 from collections.abc import Callable
@@ -7,11 +7,10 @@ import numpy as np
 import torch
 
 from avf_ros.autonomy.mapper import Mapper
-from avf_ros.autonomy.queries import Query, make_query
+from avf_ros.autonomy.queries import make_query
 from avf_ros.files.photos import read_photo
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
-from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.terrain import Terrain
 from avf_ros.training.rao import Imagination
@@ -57,43 +56,25 @@ def numpy_utility(rao: Imagination, x_b: Array, query: Array, step: Step) -> Arr
     return (odds * similarities).sum(0) / odds.sum(0)
 
 
-def timed(bundle: Bundle, depth: Grid, photo: Array) -> tuple[float, Query, Grid]:
-    """Cells a second, and a query with its utility."""
-    mapper, query = Mapper(bundle), make_query(bundle, [photo])
-    start = time.perf_counter()
-    mapper.set_depth(depth)
-    indexed = time.perf_counter()
-    mapper.percent(query)
-    query_ms, rate = (
-        (time.perf_counter() - indexed) * 1e3,
-        np.isfinite(depth.values).sum() / (indexed - start),
-    )
-    print(f"  avf_ros, {bundle.folder.name}: {rate:,.0f} cells/s; then {query_ms:.0f} ms a query")
-    return rate, query, mapper.utility(query)
-
-
-def run(subject: Subject) -> None:
-    bundle = Bundle(subject.folder / "published", "cpu")
-    rao = subject.network.owners["responsibilities_bathymetry"]
+def baseline_rates(subject: Subject) -> float:
+    """Prints both baselines, and returns the cells a second of the one that is as published."""
+    bundle, network = Bundle(subject.folder / "published", "cpu"), subject.network
+    rao = network.owners["responsibilities_bathymetry"]
     assert isinstance(rao, Imagination) and bundle.manifest.bathymetry
-    depth = read_bathymetry(subject.folder / "bathymetry.tif").depth
-    photo = read_photo(subject.folder / "query.jpg")
-    print(f"\nIndexing {np.isfinite(depth.values).sum():,} cells, 17 components, 256 wide")
-    default, _, _ = timed(Bundle(subject.folder / "model", "cpu"), depth, photo)
-    ours, query, utility = timed(bundle, depth, photo)
-
+    whole = read_bathymetry(subject.folder / "bathymetry.tif").depth
+    depth = whole.window(whole.rows // 2 - 160, whole.columns // 2 - 160, 320, 320)
+    (mapper := Mapper(bundle)).set_depth(depth)
+    query = make_query(bundle, [read_photo(subject.folder / "query.jpg")])
+    utility, rates = mapper.utility(query), []
     rows, columns = np.argwhere(np.isfinite(utility.values))[:BASELINE_CELLS].T
     patches = Terrain(depth, bundle.manifest.bathymetry).patches(rows, columns)
     inputs = {name: torch.tensor(values) for name, values in patches.inputs(slice(None)).items()}
-    x_b = subject.network.compute("terrain", inputs).numpy()
+    x_b = network.compute("terrain", inputs).numpy()
     for name, step in (("as published", as_published), ("hand-tuned", hand_tuned)):
         start = time.perf_counter()
         batches = np.array_split(x_b, len(x_b) // BATCH)
         found = np.concatenate([numpy_utility(rao, x, query.vector, step) for x in batches])
-        theirs = len(x_b) / (time.perf_counter() - start)
+        rates.append(len(x_b) / (time.perf_counter() - start))
         error = np.abs(found - utility.values[rows, columns]).max()
-        print(
-            f"  NumPy, {name}: {theirs:,.0f} cells/s; "
-            f"the default is {default / theirs:.1f}x as fast, "
-            f"and the same equations {ours / theirs:.1f}x, within {error:.0e}"
-        )
+        print(f"  NumPy, {name}: {rates[-1]:,.0f} cells/s; within {error:.0e} of `published`")
+    return rates[0]
