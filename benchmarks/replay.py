@@ -1,5 +1,6 @@
 """`avf replay` of a dive with full-size frames, beside a rosbags loop with ONNX Runtime."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from benchmarks.camera import HEIGHT, WIDTH
 from benchmarks.meters import AVF, cost_of
 from benchmarks.subject import Subject
 
-FRAMES, SOUND_HZ, TICK_HZ, TICKS_A_FRAME = 1500, 48_000, 10, 5
+FRAMES, SOUND_HZ, TICK_HZ, TICKS_A_FRAME = 2400, 48_000, 10, 5
 
 
 def record(folder: Path, bag: Path, jpeg: bool) -> None:
@@ -52,6 +53,7 @@ def run(subject: Subject) -> None:
     folder, bag = subject.folder, subject.folder / "long_dive"
     for name in ("raw", "JPEG"):
         record(folder, bag, name == "JPEG")
+        os.sync()
         options = ("--bathymetry", "bathymetry.tif", "--out", "replayed", "--overwrite")
         ours = cost_of(folder, *AVF, "replay", "model", bag, *options)
         theirs = cost_of(Path.cwd(), "benchmarks.plain", "replay", folder, bag)

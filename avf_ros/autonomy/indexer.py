@@ -43,10 +43,10 @@ def warn_if_coarse(depth: Grid, spec: TerrainSpec) -> None:
 class Indexer:
     """`start` on a grid, then `step` while cells are `pending`. `index` is there at any time."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, threads: int = 0) -> None:
         self.spec = mapping_spec(bundle)
         self.cells_computed = self.pending = 0
-        self._bundle = bundle
+        self._bundle, self._threads = bundle, threads
         self._tables: dict[str, Array] = {}
         self._used = 0
         self._grid: Grid | None = None
@@ -98,7 +98,7 @@ class Indexer:
                 break
         cells = np.concatenate(taken)
         batches, done = np.split(cells, range(size, count, size)), self._used - self.pending
-        for filled in in_threads(self._fill, batches, self._bundle.threads):
+        for filled in in_threads(self._fill, batches, self._threads):
             progress("Indexing the map", done := done + filled, self._used)
         self._stale[tuple(cells.T)] = False
         del blocks[: len(taken)]

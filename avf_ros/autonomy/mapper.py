@@ -22,9 +22,11 @@ MAX_COST = 90  # Nav2 reads 99 and 100 as obstacles
 class Mapper:
     """Give it a depth grid, and answers in any order; then ask for maps."""
 
-    def __init__(self, bundle: Bundle, swath_m: float = 0.0, system: str = "") -> None:
+    def __init__(
+        self, bundle: Bundle, swath_m: float = 0.0, system: str = "", threads: int = 0
+    ) -> None:
         """`system` is that of the answers' positions, where a raster's may be another."""
-        self.indexer = Indexer(bundle)
+        self.indexer = Indexer(bundle, threads)
         self.index: MapIndex | None = None
         """As of the last `refresh`."""
         self._manifest = bundle.manifest

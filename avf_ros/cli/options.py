@@ -110,13 +110,15 @@ def parse_topics(pairs: list[str] | None) -> dict[str, str]:
     return topics
 
 
-def open_bundle(
-    model: Path, device: str, threads: int = 0, only: Sequence[str] | None = None
-) -> "Bundle":
+def open_bundle(model: Path, device: str, only: Sequence[str] | None = None) -> "Bundle":
+    """The commands spread frames, rows and tiles over the cores, so each call gets one thread."""
+    import cv2
+
     from avf_ros.cli.terminal import say
     from avf_ros.models.bundle import Bundle
 
-    bundle = Bundle(model, device, threads, only)
+    cv2.setNumThreads(1)
+    bundle = Bundle(model, device, only=only)
     say(f"Model {bundle.hash} on {bundle.device}. {bundle.manifest.note}".strip())
     return bundle
 

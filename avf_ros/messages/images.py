@@ -40,7 +40,6 @@ def decode_image(message: Message, bits: int = 0) -> Frame:
         )
     size, channels, conversion = ENCODINGS[message.encoding]
     height, width, step = int(message.height), int(message.width), int(message.step)
-    check_pixel_count(width, height)
     data, row_bytes = np.frombuffer(message.data, np.uint8), width * channels * size
     whole = row_bytes <= step and len(data) == height * step
     if min(height, width) < MIN_SIDE_PX or not whole or (channels == 2 and width % 2):
@@ -48,6 +47,7 @@ def decode_image(message: Message, bits: int = 0) -> Frame:
             f"{len(data)} bytes with a step of {step} are no {width} x {height} "
             f"{message.encoding} frame"
         )
+    check_pixel_count(width, height)
     pixels = data.reshape(height, step)[:, :row_bytes]
     if size == 2:
         kind = ">u2" if message.is_bigendian else "<u2"

@@ -1,17 +1,16 @@
 """A trained model: graphs that are joined by the names of their inputs and outputs."""
 
 import hashlib
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from avf_ros.models.graph import Graph
-from avf_ros.models.hardware import GPU_MEMORY_MB, Hardware
+from avf_ros.models.hardware import GPU_MEMORY_MB, Hardware, release_memory
 from avf_ros.models.manifest import FILE_NAME, read_manifest
 from avf_ros.sensing.records import NO_COMPONENT, Array
 from avf_ros.sensing.refusal import Refusal
@@ -21,11 +20,6 @@ MAX_BATCH_CELLS = 1024
 
 Values = dict[str, Array]
 """Batches by name: `pixels`, `spectrogram`, those of `Patches.inputs`, and what graphs make."""
-
-
-def sensor_subsets(sensors: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    for count in range(1, len(sensors) + 1):
-        yield from combinations(sensors, count)
 
 
 def head_output(sensors: Sequence[str]) -> str:
@@ -45,12 +39,12 @@ class Bundle:
         self,
         folder: Path,
         device: str = "auto",
-        threads: int = 0,
+        threads: int = 1,
         only: Container[str] | None = None,
         gpu_memory_mb: int = GPU_MEMORY_MB,
     ) -> None:
         """`only` names the graphs to load, where not all are needed."""
-        self.folder, self.threads = folder, threads
+        self.folder = folder
         self.manifest = manifest = read_manifest(folder)
         self.hash = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()[:12]
         self._graphs: dict[str, Graph] = {}
@@ -63,7 +57,21 @@ class Bundle:
             # Only an encoder has enough work to share. A map gives each thread a batch instead.
             hardware = shared if name in ("image", "audio") else replace(shared, threads=1)
             self._graphs[name] = Graph(read, hardware, half=name in manifest.half)
+            release_memory()
         self._makers = {name: graph for graph in self._graphs.values() for name in graph.outputs}
+        self._check_shapes()
+
+    def _check_shapes(self) -> None:
+        """No hash covers the manifest, so it is checked against the graphs."""
+        shapes = {name: list(shape) for name, shape in self._input_shapes().items()}
+        for graph in self._graphs.values():
+            for name, shape in (graph.inputs | graph.outputs).items():
+                wanted = [len(self.manifest.classes)] if name.startswith("p_") else shapes.get(name)
+                if wanted not in (None, shape):
+                    raise Refusal(
+                        f"{self.folder / FILE_NAME}: damaged (it gives {name} the shape {wanted}, "
+                        f"and the graph {shape}); copy the bundle again"
+                    )
 
     @property
     def device(self) -> str:
@@ -86,9 +94,9 @@ class Bundle:
         return graph.with_rows(min(BATCH_VALUES // max(map(self.width, mapped)), MAX_BATCH_CELLS))
 
     def for_tiles(self) -> "Bundle":
-        """One that only maps, on the thread that calls it. It is small enough to send."""
+        """One that only maps, and so is small enough to send."""
         graph, bundle = self.map_graph, copy(self)
-        bundle.threads, bundle._graphs, bundle._makers = 1, {}, dict.fromkeys(graph.outputs, graph)
+        bundle._graphs, bundle._makers = {}, dict.fromkeys(graph.outputs, graph)
         return bundle
 
     def offers(self, name: str) -> bool:
@@ -123,19 +131,23 @@ class Bundle:
         for name in self._makers:
             self.compute(name, values)
 
+    def _input_shapes(self) -> dict[str, tuple[int, ...]]:
+        shapes: dict[str, tuple[int, ...]] = {}
+        if image := self.manifest.image:
+            shapes["pixels"] = (image.size_px, image.size_px, 3)
+        if audio := self.manifest.audio:
+            shapes["spectrogram"] = (audio.bands, audio.columns)
+        if terrain := self.manifest.bathymetry:
+            cells = (terrain.patch_cells**2,)
+            shapes.update(relief=cells, surroundings=cells, depth=())
+        return shapes
+
     def blank_inputs(self) -> Values:
         """A batch of one for every sensor."""
-        manifest = self.manifest
-        values: Values = {}
-        if image := manifest.image:
-            values["pixels"] = np.zeros((1, image.size_px, image.size_px, 3), np.uint8)
-        if audio := manifest.audio:
-            values["spectrogram"] = np.zeros((1, audio.bands, audio.columns), np.float32)
-        if terrain := manifest.bathymetry:
-            for name in ("relief", "surroundings"):
-                values[name] = np.zeros((1, terrain.patch_cells**2), np.float32)
-            values["depth"] = np.full(1, terrain.depth_min_m, np.float32)
-        return values
+        return {
+            name: np.zeros((1, *shape), np.uint8 if name == "pixels" else np.float32)
+            for name, shape in self._input_shapes().items()
+        }
 
 
 def _verified(path: Path, sha256: str) -> bytes:

@@ -34,7 +34,7 @@ class Graph:
         self._read, self._hardware, self._half = read, hardware, half
         self._lock = threading.Lock()
         self._open(hardware)
-        self.inputs = [value.name for value in self._session.get_inputs()]
+        self.inputs = {value.name: value.shape[1:] for value in self._session.get_inputs()}
         self.outputs = {value.name: value.shape[1:] for value in self._session.get_outputs()}
         """The shape of a row of each."""
 
@@ -52,7 +52,12 @@ class Graph:
         options.add_free_dimension_override_by_name("batch", self.rows)
         engine = f"{hashlib.sha256(model).hexdigest()[:16]}-{self.rows}"
         providers = hardware.providers(onnxruntime.get_available_providers(), engine, self._half)
-        session = onnxruntime.InferenceSession(model, options, providers=providers)
+        try:
+            session = onnxruntime.InferenceSession(model, options, providers=providers)
+        except Exception as error:  # ONNX Runtime's have no base class of their own
+            raise Refusal(
+                f"ONNX Runtime cannot load a graph ({_brief(error)}); upgrade it"
+            ) from error
         # A session falls back to another provider in silence, both when it opens and as it runs.
         session.disable_fallback()
         session._model_bytes = None  # it keeps them only for that
@@ -69,7 +74,7 @@ class Graph:
     def run(self, values: Mapping[str, Array]) -> Feed:
         """All outputs by name, for any number of rows. `values` may hold more than the inputs."""
         feed = {name: values[name] for name in self.inputs}
-        if (count := len(feed[self.inputs[0]])) == self.rows:
+        if (count := len(next(iter(feed.values())))) == self.rows:
             return dict(zip(self.outputs, self._run(feed), strict=True))
         batches = np.resize(np.arange(count), (-(-count // self.rows), self.rows))
         found = [self._run({name: rows[batch] for name, rows in feed.items()}) for batch in batches]
@@ -82,8 +87,8 @@ class Graph:
                 if self._bound:
                     results, self.failure = self._bound.run(feed), ""
                     return results
-            except Exception as error:  # ONNX Runtime's have no base class of their own
-                self.failure = f"{self.device} failed ({' '.join(str(error).split())[:200]})"
+            except Exception as error:
+                self.failure = f"{self.device} failed ({_brief(error)})"
                 if self._hardware.device != "auto":
                     raise Refusal(
                         f"{self.failure}; device auto would go on with the CPU"
@@ -91,6 +96,10 @@ class Graph:
                 self.failure += ", so the CPU has taken over"
                 self._open(replace(self._hardware, device="cpu"))
         return self._session.run(None, feed)
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
 
 
 class Bound:

@@ -1,6 +1,5 @@
 """The mapper node: bathymetry, answers and a query in; habitat, utility and cost grids out."""
 
-import os
 import time
 from functools import partial
 from pathlib import Path
@@ -22,11 +21,12 @@ from avf_ros.messages.images import decode_compressed_image
 from avf_ros.messages.inputs import NAVIGATION
 from avf_ros.messages.sounds import decode_hydrophone
 from avf_ros.models.bundle import Bundle
+from avf_ros.models.hardware import release_memory
 from avf_ros.nodes.interfaces import make
 from avf_ros.nodes.keeper import Keeper
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import MapperParameters
-from avf_ros.nodes.spinning import run_node
+from avf_ros.nodes.spinning import give_way, run_node
 from avf_ros.nodes.views import MapViews
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import SENSORS, Observation, Record
@@ -46,7 +46,9 @@ class MapperNode(ModelNode[MapperParameters]):
         super().__init__("mapper", MapperParameters)
 
     def configure(self, bundle: Bundle, parameters: MapperParameters) -> None:
-        self._mapper = Mapper(bundle, parameters.swath_m, self.chart.navigation.system)
+        self._mapper = Mapper(
+            bundle, parameters.swath_m, self.chart.navigation.system, parameters.threads
+        )
         self._keeper = Keeper(self.get_fully_qualified_name(), bundle.hash, self.chart, parameters)
         self._views = MapViews(self.view, bundle.manifest.classes)
         self.forget_at_cleanup("_mapper", "_keeper", "_views", "_outputs")
@@ -143,6 +145,7 @@ class MapperNode(ModelNode[MapperParameters]):
             at, depth = self._answer and self._answer.position, chart.depth
             near = at and depth and depth.own_coordinates(chart.navigation.system, at.x_m, at.y_m)
             indexer.step(near or None, self._check_active)
+            release_memory()
         self._problem, self._is_outdated, self.is_busy = indexer.problem, True, indexer.pending > 0
 
     def _check_active(self, task: str, done: int, total: int) -> None:
@@ -230,7 +233,7 @@ class MapperNode(ModelNode[MapperParameters]):
 
 
 def main() -> int:
-    os.nice(19)  # indexing takes every core that the classifier leaves
+    give_way()  # indexing takes every core that the classifier leaves
     return run_node(MapperNode)
 
 

@@ -18,6 +18,7 @@ from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message
 from avf_ros.messages.inputs import OPTIONAL, Decoder
 from avf_ros.models.bundle import Bundle
+from avf_ros.models.hardware import release_memory
 from avf_ros.nodes.health import Health
 from avf_ros.nodes.inbox import Inbox
 from avf_ros.nodes.interfaces import ros_type
@@ -157,6 +158,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
             self.chart = _open_chart(parameters, bundle, self.graphs is None)
             self.forget_at_cleanup("chart")
             self.has_raster = self.chart.version > 0
+            release_memory()
             self.configure(bundle, parameters)
         except Exception as error:  # rclpy would swallow it
             self._refusal = _cause(error)
@@ -191,6 +193,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         self.until_cleanup.close()
         self.bundle = None
         gc.collect()  # or the next model would be loaded beside this one
+        release_memory()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup

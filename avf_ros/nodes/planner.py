@@ -1,6 +1,5 @@
 """The planner node: `utility_grid`, bathymetry and a request in, `survey_path` out."""
 
-import os
 import time
 from concurrent.futures import Future, TimeoutError
 from dataclasses import fields
@@ -19,7 +18,7 @@ from avf_ros.nodes.interfaces import make
 from avf_ros.nodes.keeper import Keeper
 from avf_ros.nodes.model_node import ModelNode
 from avf_ros.nodes.parameters import PlannerParameters
-from avf_ros.nodes.spinning import run_node
+from avf_ros.nodes.spinning import give_way, run_node
 from avf_ros.sensing.records import NS_PER_S, Position, Record
 from avf_ros.sensing.refusal import Refusal
 
@@ -165,7 +164,7 @@ class PlannerNode(ModelNode[PlannerParameters]):
 
 
 def main() -> int:
-    os.nice(19)  # a search must never delay a frame
+    give_way()  # a search must never delay a frame
     return run_node(PlannerNode)
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -51,9 +52,12 @@ def running_nodes(
 
 
 def _start(command: Any) -> subprocess.Popen[bytes]:
-    # In a session of its own it gets no Ctrl-C, which as Python starts would print a traceback.
-    environment = {**os.environ, PARENT_VARIABLE: str(os.getpid())}
-    return subprocess.Popen(command, env=environment, start_new_session=True)
+    # It inherits the mask. A Ctrl-C while it is still importing would print a traceback.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return subprocess.Popen(command, env={**os.environ, PARENT_VARIABLE: str(os.getpid())})
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def keep_running(processes: list[subprocess.Popen[bytes]]) -> int:

@@ -17,12 +17,18 @@ from avf_ros.nodes.processes import PARENT_VARIABLE
 from avf_ros.sensing.refusal import Refusal
 
 
+def give_way() -> None:
+    """This process and its later threads run only on time that no other wants."""
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def run_node(create: Callable[[], ModelNode[Any]]) -> int:
     """Spin until SIGINT or SIGTERM. The exit status is 2 if the node cannot start itself."""
     # rclpy's own handlers would close the context under a worker that is still publishing.
     stopped = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     with ExitStack() as stack:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -2,18 +2,21 @@
 
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from statistics import median
 from typing import Any, NamedTuple
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message, stamp_ns
+from avf_ros.messages.images import IMAGE
 from avf_ros.messages.inputs import FRAME_LOSS_CURE, INPUTS, Offer, beside
 from avf_ros.nodes.health import WARNING_S
 from avf_ros.nodes.interfaces import queue_depth, ros_type, topic_name
@@ -33,11 +36,11 @@ class Arrival(NamedTuple):
     message: Message
 
 
-class _LeftToTheWorker(MutuallyExclusiveCallbackGroup):
+class _LeftToTheWorker(ReentrantCallbackGroup):
     """rclpy's executor spends longer on waking for a pose than the classifier does on using it."""
 
     def can_execute(self, entity: Any) -> bool:
-        return not isinstance(entity, Subscription) and super().can_execute(entity)
+        return False
 
 
 class MatchedSubscription:
@@ -46,26 +49,27 @@ class MatchedSubscription:
     """
 
     def __init__(self, node: Node, name: str) -> None:
-        self.offer = Offer(_resolved_topic(node, name), problem="nobody publishes it")
+        self._offer = Offer(_resolved_topic(node, name), problem="nobody publishes it")
         self.subscription: Any = None
-        self.received = 0
+        self.received = self.lost = self.overwritten = 0
+        """Lost on the way; or overwritten here, unread in a full queue."""
         self._node, self._name, self._group = node, name, _LeftToTheWorker()
         self._profile: tuple[str, bool, bool] | None = None
         self._type_name, self._publishers = "", 0
         self._heard_at = self._looked_at = self._subscribed_at = 0.0
         self._gaps_s: deque[float] = deque(maxlen=5)
         self._lost_at = -WARNING_S
-        self._number, self._missed = 0, 0
+        self._number = 0
         self._stamps: deque[tuple[float, int]] = deque(maxlen=200)
 
     def match(self) -> None:
         """Look at the publishers, and subscribe again if what they offer has changed."""
-        accepted, topic, lost = INPUTS[self._name], self.offer.topic, self.offer.lost
+        accepted, topic = INPUTS[self._name], self._offer.topic
         publishers = self._node.get_publishers_info_by_topic(topic)
         types, self._publishers = sorted({each.topic_type for each in publishers}), len(publishers)
         if not (type_name := next((name for name in accepted if name in types), None)):
             wrong = types and f"it carries {types[0]}; publish {' or '.join(accepted)}"
-            self.offer = Offer(topic, lost=lost, problem=wrong or "nobody publishes it")
+            self._offer = Offer(topic, problem=wrong or "nobody publishes it")
             return
         offered = [p.qos_profile for p in publishers if p.topic_type == type_name]
         reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered)
@@ -75,9 +79,9 @@ class MatchedSubscription:
         try:
             if profile != self._profile:
                 self._subscribe(*profile)
-            self.offer = Offer(topic, *profile, lost)
+            self._offer = Offer(topic, *profile)
         except Refusal as refusal:
-            self.offer = Offer(topic, lost=lost, problem=str(refusal))
+            self._offer = Offer(topic, problem=str(refusal))
 
     def _subscribe(self, type_name: str, reliable: bool, latched: bool) -> None:
         self.close()
@@ -86,57 +90,49 @@ class MatchedSubscription:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        events = SubscriptionEventCallbacks(message_lost=self._count_lost)
         self._type_name, self._number, self._subscribed_at = type_name, 0, time.monotonic()
         self.subscription = self._node.create_subscription(
             ros_type(type_name),
-            self.offer.topic,
+            self._offer.topic,
             lambda _: None,
             qos,
             callback_group=self._group,
-            event_callbacks=events,
         )
         self._profile = (type_name, reliable, latched)
 
     def take(self) -> list[Arrival]:
         """What has come since the last call. DDS's is the only queue, and bounds the memory."""
-        subscription, type_name, arrivals = self.subscription, self._type_name, list[Arrival]()
-        self._looked_at = now = time.monotonic()
-        if subscription is None:
-            return arrivals
-        try:
-            with subscription.handle:
-                for _ in range(queue_depth(type_name)):
-                    if not (
-                        taken := subscription.handle.take_message(subscription.msg_type, False)
-                    ):
-                        break
-                    self._count(taken[1].get("publication_sequence_number") or 0)
-                    wall_ns = taken[1]["received_timestamp"] or time.time_ns()
-                    arrivals.append(Arrival(wall_ns, self._name, type_name, taken[0]))
-        except InvalidHandle:  # `match` has just replaced it
-            pass
-        if arrivals:
-            if self._heard_at:
-                self._gaps_s.append(now - self._heard_at)
-            self._heard_at = now
+        subscription, type_name, taken = self.subscription, self._type_name, list[Any]()
+        self._looked_at, depth = time.monotonic(), queue_depth(type_name)
+        if subscription:
+            with suppress(InvalidHandle), subscription.handle:  # `match` may have just replaced it
+                take = partial(subscription.handle.take_message, subscription.msg_type, False)
+                taken += islice(iter(take, None), depth)
+        if taken:
+            self._note([info.get("publication_sequence_number") or 0 for _, info in taken], depth)
             if self._name == "image":
-                self._stamps.extend((now, stamp_ns(arrival.message)) for arrival in arrivals)
-        return arrivals
+                self._stamps.extend((self._heard_at, stamp_ns(message)) for message, _ in taken)
+        return [
+            Arrival(info["received_timestamp"] or time.time_ns(), self._name, type_name, message)
+            for message, info in taken
+        ]
 
-    def _count(self, number: int) -> None:
-        if self._publishers == 1 and self._number:
-            self._missed += max(number - self._number - 1, 0)
-        self._number, self.received = number * (self._publishers == 1), self.received + 1
+    def _note(self, numbers: list[int], depth: int) -> None:
+        """A lone publisher's numbers show what is missing, where the middleware passes them on."""
+        if self._heard_at:
+            self._gaps_s.append(self._looked_at - self._heard_at)
+        self._heard_at, self.received = self._looked_at, self.received + len(numbers)
+        missing = numbers[-1] - self._number - len(numbers) if self._number else 0
+        self._number = numbers[-1] if self._publishers == 1 else 0
+        if self._number and missing > 0:
+            if len(numbers) == depth:
+                self.overwritten += missing
+            else:
+                self.lost, self._lost_at = self.lost + missing, self._heard_at
 
     @property
-    def overwritten(self) -> int:
-        """Messages that came, and left the full queue unread."""
-        return max(self._missed - self.offer.lost, 0)
-
-    def _count_lost(self, status: Any) -> None:
-        self.offer = replace(self.offer, lost=self.offer.lost + status.total_count_change)
-        self._lost_at = time.monotonic()
+    def offer(self) -> Offer:
+        return replace(self._offer, lost=self.lost)
 
     @property
     def trouble(self) -> str:
@@ -146,15 +142,20 @@ class MatchedSubscription:
             self._name == "image",
             self._type_name == GRID_MAP,
         )
-        if self.offer.problem:
-            return self.offer.problem
+        if self._offer.problem:
+            return self._offer.problem
         silent_s = self._looked_at - max(self._heard_at, self._subscribed_at)
         if self._heard_at < self._subscribed_at and silent_s > SILENT_S:
             cure = f"; if frames are being sent, they are being lost: {FRAME_LOSS_CURE}" * is_camera
             cure += "; publish it transient-local" * is_map
             return f"it has a publisher, but nothing has arrived{cure}"
         if not is_map and silent_s > max(SILENT_S, SILENT_PERIODS * median([*self._gaps_s] or [0])):
-            return f"nothing has arrived for {silent_s:.0f} s; its sensor or its driver has stopped"
+            cause = (
+                f"nothing has arrived for {silent_s:.0f} s; its sensor or its driver has stopped"
+            )
+            return cause + f", or its frames are lost: {FRAME_LOSS_CURE}" * (
+                self._type_name == IMAGE
+            )
         recent = [stamp for at, stamp in list(self._stamps) if now - at < WARNING_S]
         if now - self._lost_at < WARNING_S or missing_messages(recent) > len(recent) / 20:
             return (

@@ -15,7 +15,8 @@ from avf_ros.files.footprint import overlaps
 from avf_ros.files.rasters import Raster
 from avf_ros.files.survey_groups import pair_within_class, row_groups
 from avf_ros.files.survey_rows import SurveyTable
-from avf_ros.models.bundle import Bundle, sensor_subsets
+from avf_ros.models.bundle import Bundle
+from avf_ros.models.manifest import sensor_subsets
 from avf_ros.offline.predict import row_evidence
 from avf_ros.reports.metrics import score
 from avf_ros.reports.pages import write_page

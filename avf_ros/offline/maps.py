@@ -49,7 +49,7 @@ class TileMapper:
     """The whole raster's, at the model's spacing: tiles that share it have no seams."""
 
     def __call__(self, tile: Tile) -> Mapped:
-        mapper, onto = Mapper(self.bundle), tile.ground.stored
+        mapper, onto = Mapper(self.bundle, threads=1), tile.ground.stored
         mapper.start(tile.ground.depth.aligned_with(self.lattice, 1e-3), shown=tile.core)
         mapper.finish()
         bands = {name: as_bands(grid, onto) for name, grid in _grids(mapper, self.query)}

@@ -23,6 +23,7 @@ from avf_ros.sensing.images import prepare_image
 from avf_ros.sensing.records import Observation, Progress, no_progress
 from avf_ros.sensing.refusal import Refusal, blaming
 from avf_ros.sensing.spectrogram import middle_window
+from avf_ros.sensing.threads import in_threads
 
 
 def predict(
@@ -65,15 +66,19 @@ def row_evidence(
         assert spec
         return audio_evidence(bundle, middle_window(read_spectrogram(path, spec, 1), spec))
 
-    for number, row in enumerate(table.rows):
+    def gather(number: int) -> dict[str, Values]:
+        row = table.rows[number]
         with blaming(table.place_of(row)):
             evidence = {
                 "image": see(row.image) if row.image and "image" in sensors else "",
                 "audio": hear(row.audio) if row.audio and "audio" in sensors else "",
                 "bathymetry": terrain_evidence(patches, number) if patches else "",
             }
-        yield usable(evidence)
-        progress("Classifying rows", number + 1, len(table.rows))
+        return usable(evidence)
+
+    for done, evidence in enumerate(in_threads(gather, range(len(table.rows))), start=1):
+        yield evidence
+        progress("Classifying rows", done, len(table.rows))
 
 
 def _chosen_sensors(

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from avf_ros.reports.pictures import data_url
+from avf_ros.reports.pictures import data_url, ramp
 from avf_ros.sensing.records import NO_COMPONENT, Observation
 
 SIDE_PX, SOUND_SIDE_PX = 160, 64
 MAX_BYTES, MAX_FRAMES = 9_000_000, 3000
 EXAMPLES, TO_LABEL = 4, 18
 RUN = 8  # of answers in a row, which are nearly copies, one at most is picked
+_SHADES = ramp(cv2.COLORMAP_MAGMA, 256)
 
 
 class Shot(NamedTuple):
@@ -98,7 +99,5 @@ def _shot(number: int, answer: Observation) -> Shot:
     if (levels := answer.spectrogram) is not None:
         small = cv2.resize(levels[::-1], (SOUND_SIDE_PX, SOUND_SIDE_PX))
         shades = (small - small.max() + 50).clip(0) * (255 / 50)  # the top 50 dB
-        sound = data_url(
-            cv2.applyColorMap(shades.astype("B"), cv2.COLORMAP_MAGMA)[..., ::-1], ".jpg"
-        )
+        sound = data_url(_SHADES.take(shades.astype(np.uint8), axis=0), ".jpg")
     return Shot(number, frame, sound)

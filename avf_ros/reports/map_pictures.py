@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 import cv2
 import numpy as np
 
-from avf_ros.reports.pictures import data_url
+from avf_ros.reports.pictures import data_url, ramp
 from avf_ros.sensing.colours import class_colours
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Array
@@ -98,10 +98,5 @@ def classes_picture(sheet: Sheet, indices: Grid, count: int) -> str:
 
 def ramp_picture(values: Array, colour_map: int) -> str:
     """Of values from 0 to 100, and -1 for unknown."""
-    ramp = cv2.applyColorMap(np.linspace(0, 255, 101).astype(np.uint8)[:, None], colour_map)[
-        :, 0, ::-1
-    ]
-    return data_url(
-        np.vstack([ramp, UNKNOWN]).astype(np.uint8)[values],
-        ".jpg" if values.size > 250_000 else ".png",
-    )
+    palette = np.vstack([ramp(colour_map, 101), UNKNOWN]).astype(np.uint8)
+    return data_url(palette[values], ".jpg" if values.size > 250_000 else ".png")

@@ -87,14 +87,20 @@ def _is_cut_jpeg(data: bytes) -> bool:
 
 
 def prepare_image(rgb: Array, spec: ImageSpec) -> Array:
-    """The whole frame, averaged down to uint8 [size, size, 3]."""
-    # OpenCV halves a frame many times faster than it averages by any other ratio.
-    while min(rgb.shape[:2]) >= 2 * spec.size_px:
+    """The whole frame, reduced to uint8 [size, size, 3]."""
+    return _reduced(rgb, spec.size_px)
+
+
+def _reduced(rgb: Array, size: int) -> Array:
+    # OpenCV halves a frame, or interpolates it, many times faster than it averages by other ratios.
+    while min(rgb.shape[:2]) >= 2 * size:
         height, width = rgb.shape[0] // 2, rgb.shape[1] // 2
         rgb = cv2.resize(
             rgb[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
         )
-    return cv2.resize(rgb, (spec.size_px, spec.size_px), interpolation=cv2.INTER_AREA)
+    meets_every_pixel = size <= min(rgb.shape[:2]) and max(rgb.shape[:2]) < 2 * size
+    how = cv2.INTER_LINEAR if meets_every_pixel else cv2.INTER_AREA
+    return cv2.resize(rgb, (size, size), interpolation=how)
 
 
 def is_blank(pixels: Array) -> bool:
@@ -104,7 +110,7 @@ def is_blank(pixels: Array) -> bool:
 
 def frame_quality(pixels: Array) -> tuple[float, float, float]:
     """Of a prepared frame: its brightness, its detail relative to that, and its saturated share."""
-    small = cv2.resize(pixels, (64, 64), interpolation=cv2.INTER_AREA)
+    small = _reduced(pixels, 64)
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = cv2.meanStdDev(grey - cv2.GaussianBlur(grey, (0, 0), 3))[1]
     dim = cv2.countNonZero(cv2.inRange(small, (0, 0, 0), (249, 249, 249)))

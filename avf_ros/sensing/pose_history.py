@@ -67,9 +67,11 @@ class PoseHistory:
         return False
 
     def first_within(self, earliest_ns: int, latest_ns: int) -> int:
-        """The stamp of the first pose in this span; with none, the span's end."""
+        """The stamp of a fast stream's first pose in this span; with none, the span's end."""
         index = bisect_left(self._poses, earliest_ns, key=_stamp)
-        return min([latest_ns, *(pose.stamp_ns for pose in self._poses[index : index + 1])])
+        stamps = [pose.stamp_ns for pose in self._poses[max(index - 1, 0) : index + 1]]
+        is_fast = len(stamps) == 2 and stamps[1] - stamps[0] <= 2 * (latest_ns - earliest_ns)
+        return min(stamps[1], latest_ns) if is_fast and index else latest_ns
 
     def covers(self, stamp_ns: int) -> bool:
         """Whether a pose at or after this stamp has arrived."""

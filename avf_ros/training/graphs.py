@@ -5,7 +5,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from avf_ros.models.bundle import component_output, head_output, sensor_subsets
+from avf_ros.models.bundle import component_output, head_output
+from avf_ros.models.manifest import sensor_subsets
 from avf_ros.sensing.records import Progress
 from avf_ros.training.export import export_graph
 from avf_ros.training.network import INPUTS, Network

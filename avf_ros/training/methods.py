@@ -6,7 +6,8 @@ from typing import Any, get_args
 import torch
 from torch import Tensor
 
-from avf_ros.models.bundle import head_output, sensor_subsets
+from avf_ros.models.bundle import head_output
+from avf_ros.models.manifest import sensor_subsets
 from avf_ros.training.course import Course
 from avf_ros.training.heads import ScoreSum
 from avf_ros.training.kernel_machine import KernelMachine

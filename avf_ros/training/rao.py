@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from avf_ros.models.bundle import component_output, sensor_subsets
+from avf_ros.models.bundle import component_output
+from avf_ros.models.manifest import sensor_subsets
 from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.training.contrastive_divergence import train_mixrbm

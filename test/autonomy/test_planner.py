@@ -120,7 +120,7 @@ def test_an_impossible_request_gets_its_reason(depth, changes, reason):
 
 def test_a_mission_spends_its_budget_only_from_the_start_and_not_on_noise():
     mission = Mission(SurveyRequest((100, 100), 500, Limits()))
-    for x_m in (400, 300, 100, *[100.5, 99.5] * 50, 150, 200):
-        mission.move(Position(0, "map", x_m, 100, -28), 0.0)
+    for step, x_m in enumerate((400, 300, 100, *[100.5, 99.5] * 50, 150, 200)):
+        mission.move(Position(step * 10**10, "map", x_m, 100, -28), 0.0)
     plan = mission.plan(patch((0, 0, 100, 1)), FLAT)
     assert tuple(plan.points[0]) == (200, 100, -28) and 380 < plan.length_m <= 400

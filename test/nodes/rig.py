@@ -22,7 +22,7 @@ class Rig(ExitStack):
     def __init__(self, node):
         super().__init__()
         self.node, self.namespace, self.client = node, node.get_namespace(), Client(node)
-        self._statuses = {}
+        self._statuses, self._clients = {}, {}
         node.create_subscription(
             DiagnosticArray,
             "/diagnostics",
@@ -37,6 +37,16 @@ class Rig(ExitStack):
 
     def wait(self, done, timeout_s=30):
         assert wait_until(done, timeout_s), self._statuses
+
+    def until(self, name, holds, timeout_s=30):
+        """The node's first diagnostics that satisfy `holds(status, values)`."""
+        deadline = time.monotonic() + timeout_s
+        while not holds(*(found := self.status(name))):
+            assert time.monotonic() < deadline, found
+        return found
+
+    def says(self, name, text):
+        return self.until(name, lambda status, _: text in status.message)[0]
 
     def publisher(self, topic, example, reliable=True, latched=False):
         qos = QoSProfile(depth=100) if reliable else qos_profile_sensor_data
@@ -55,10 +65,11 @@ class Rig(ExitStack):
         return status, {pair.key: pair.value for pair in status.values}
 
     def call(self, kind, service, **fields):
-        client = self.node.create_client(kind, service)
-        assert client.wait_for_service(30)
-        time.sleep(0.3)  # a transition must not be asked twice, so let the node discover the client
-        return call(client, **fields)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            assert self._clients[service].wait_for_service(30)
+            time.sleep(0.3)  # a transition must not be asked twice, so let the node find the client
+        return call(self._clients[service], **fields)
 
     def transition(self, name, label):
         change = Transition(label=label)
