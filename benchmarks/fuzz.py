@@ -88,7 +88,7 @@ def table(folder: Path) -> Target:
 
     return attempt, [
         b'image,audio,latitude,longitude,label,group\na.jpg,"b c.wav",-33.5,115.2,sand,one\n',
-        b"\xef\xbb\xbfnote\r\nX (m);y;Class;image\r\n1,5;2;Kelp;C:\\photos\\a.jpg\r\n;;;~/b.png\r\n",
+        b"\xef\xbb\xbfa\r\nX (m);y;Class;image\r\n1,5;2;Kelp;C:\\photos\\a.jpg\r\n;;;~/b.png\r\n",
     ]
 
 

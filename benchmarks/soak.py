@@ -23,6 +23,7 @@ from avf_ros.simulation.world import simulate
 from benchmarks.vehicle import FAULTS, Vehicle
 
 NODES = ("classifier", "mapper", "planner")
+KINDS = (*FAULTS, "loop", "full disk")
 SPELL_FRAMES = 120
 
 
@@ -34,6 +35,8 @@ class Soak:
             node, read_bathymetry(folder / "bathymetry.tif").depth, time.time_ns()
         )
         self.injected, self.stalls = Counter[str](), 0
+        # Every kind comes once to begin with. Later a restart would hide a leak, so none is killed.
+        self._first = self._random.sample(KINDS, len(KINDS)) + [f"kill {name}" for name in NODES]
 
     def process(self, name: str) -> psutil.Process:
         def found() -> list[psutil.Process]:
@@ -43,14 +46,23 @@ class Soak:
         assert wait_until(found, 30)
         return found()[0]
 
-    def frame(self, timeout_s: float) -> float | None:
-        """Seconds until the next answer; None if there is none in time."""
-        self._answered.clear()
-        start = time.perf_counter()
-        self.vehicle.step()
-        return time.perf_counter() - start if self._answered.wait(timeout_s) else None
+    def memory_mb(self) -> list[float]:
+        return [self.process(name).memory_info().rss / 1e6 for name in NODES]
 
-    def recover(self) -> None:
+    def frame(self, timeout_s: float) -> float | None:
+        """Seconds until its answer; None if there is none in time."""
+        start, stamp_ns, answers = (
+            time.perf_counter(),
+            self.vehicle.step(),
+            self.client.observations,
+        )
+        while not (answers and answers[-1].stamp_ns == stamp_ns):
+            if not self._answered.wait(start + timeout_s - time.perf_counter()):
+                return None
+            self._answered.clear()
+        return time.perf_counter() - start
+
+    def recover(self, fault: str) -> None:
         """Output has to resume, from all three sensors and at the true position."""
         for _ in range(300):
             self.frame(0.1)
@@ -59,13 +71,14 @@ class Soak:
             if last and len(last.sensors) == 3 and last.position == at:
                 return
         self.stalls += 1
+        print(f"no recovery after {fault}: {last and last.set_aside}", flush=True)
 
-    def spell(self, may_kill: bool) -> list[float]:
+    def spell(self) -> list[float]:
         """A minute: half of them begin with a fault. Returns the latencies after it."""
-        choices = (*FAULTS, "loop", "full disk", *(f"kill {name}" for name in NODES if may_kill))
         frames, mapper = SPELL_FRAMES, self.process("mapper")
-        if self._random.random() < 0.5:
-            self.injected[fault := self._random.choice(choices)] += 1
+        if self._first or self._random.random() < 0.5:
+            fault = self._first.pop() if self._first else self._random.choice(KINDS)
+            self.injected[fault] += 1
             self.vehicle.faults = {fault}
             if fault == "loop":
                 self.vehicle.now_ns -= 600 * NS_PER_S
@@ -79,7 +92,7 @@ class Soak:
                 self.frame(0.01)
             self.process("mapper").rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
             self.vehicle.faults, frames = set(), frames - length
-            self.recover()
+            self.recover(fault)
         return [self.frame(1) or 1 for _ in range(frames)]
 
 
@@ -97,13 +110,14 @@ def soak(folder: Path, hours: int, seed: int) -> bool:
         try:
             dive, memory, latency = Soak(node, folder, psutil.Process(run.pid), seed), [], []
             dive.client.grid("utility_grid")
-            dive.recover()
+            dive.recover("the start")
             dive.client.plan_survey(5400 * hours + 5000)
             for hour in range(hours):
-                # A restart would hide a leak, so nodes are killed only in the first half hour.
-                spells = (dive.spell(hour == 0 and minute < 30) for minute in range(60))
-                latency.append(np.percentile(np.concatenate(list(spells)), [50, 99]) * 1e3)
-                memory.append([dive.process(name).memory_info().rss / 1e6 for name in NODES])
+                spells, sizes = zip(
+                    *((dive.spell(), dive.memory_mb()) for _ in range(60)), strict=True
+                )
+                latency.append(np.percentile(np.concatenate(spells), [50, 99]) * 1e3)
+                memory.append(np.median(sizes[30:], 0))
                 print(
                     f"hour {hour + 1}: {np.round(memory[-1])} MB, {latency[-1].round(1)} ms",
                     flush=True,

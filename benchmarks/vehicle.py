@@ -67,7 +67,7 @@ class Vehicle:
         x_m = nan if "NaN pose" in faults else at.x_m + shift_m
         pose = encode_odometry(make, replace(at, stamp_ns=self._stamp("pose"), x_m=x_m))
         count = self.period_ns * RATE_HZ // NS_PER_S
-        samples = self._sounds[habitat].take(np.arange(count) + count * self._steps, mode="wrap")
+        samples = self._sounds[habitat][(np.arange(count) + count * self._steps) % RATE_HZ]
         sound_ns = self.now_ns - self.period_ns - 3600 * NS_PER_S * ("audio clock" in faults)
         sound = Sound(sound_ns * ("zero stamps" not in faults), RATE_HZ, samples)
         if "NaN sound" in faults:

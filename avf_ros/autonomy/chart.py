@@ -12,7 +12,16 @@ from avf_ros.sensing.conventions import Conventions
 from avf_ros.sensing.depths import DEEPEST_M
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.growing_grid import GrowingGrid
-from avf_ros.sensing.records import NS_PER_S, Fix, Pose, Position, Record, Soundings, Transforms
+from avf_ros.sensing.records import (
+    FARTHEST_M,
+    NS_PER_S,
+    Fix,
+    Pose,
+    Position,
+    Record,
+    Soundings,
+    Transforms,
+)
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.terrain import Patches, Terrain, TerrainSpec
 
@@ -161,7 +170,9 @@ class Chart:
             navigation.map_frame = navigation.frame_id or navigation.map_frame
         to_map = navigation.sensor_to_map(cloud.stamp_ns, cloud.frame_id)
         # A beam with no return comes as NaN, or as the sonar's own position.
-        points = cloud.points[cloud.points.any(axis=1) & (np.abs(cloud.points) < 1e8).all(axis=1)]
+        points = cloud.points[
+            cloud.points.any(axis=1) & (np.abs(cloud.points) < FARTHEST_M).all(axis=1)
+        ]
         x_m, y_m, z_m = to_map[:3, :3] @ points.T + to_map[:3, 3:]
         if (wet := (z_m < 0) & (z_m > -DEEPEST_M)).any():
             self._grow(lambda growing: growing.add_soundings(x_m[wet], y_m[wet], -z_m[wet]))

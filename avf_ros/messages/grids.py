@@ -11,7 +11,7 @@ from avf_ros.messages.poses import encode_pose
 from avf_ros.sensing.conventions import METRES_PER_UNIT, SIGNS, GridConventions
 from avf_ros.sensing.depths import Census, choose_layer
 from avf_ros.sensing.grid import Grid, check_cell_count
-from avf_ros.sensing.records import Array
+from avf_ros.sensing.records import FARTHEST_M, Array
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.rigid import is_ned, twin_of
 
@@ -32,10 +32,11 @@ def decode_grid_map(message: Message, conventions: GridConventions | None = None
         )
     if max(abs(turn.x), abs(turn.y), abs(turn.z)) > 1e-6:
         raise Refusal("the GridMap is rotated, which grid_map ignores; rotate its frame instead")
-    if not (
-        info.resolution > 0
-        and isfinite(centre.x + centre.y + (info.length_x + info.length_y) / info.resolution)
-    ):
+    placed = abs(centre.x) < FARTHEST_M and abs(centre.y) < FARTHEST_M
+    sized = 1e-3 <= info.resolution <= 1e5 and isfinite(
+        1e3 * (abs(info.length_x) + abs(info.length_y))
+    )
+    if not (placed and sized):
         raise Refusal("the GridMap's resolution, lengths and centre are not all usable numbers")
     columns, rows = round(info.length_x / info.resolution), round(info.length_y / info.resolution)
     check_cell_count(rows, columns)

@@ -5,7 +5,7 @@ from math import cos, isfinite, nan, sin
 import numpy as np
 
 from avf_ros.messages.headers import Make, Message, encode_header, frame_id, stamp_ns
-from avf_ros.sensing.records import Fix, Pose, Position, Transforms
+from avf_ros.sensing.records import FARTHEST_M, Fix, Pose, Position, Transforms
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.sensing.rigid import east_north_up, unit
 
@@ -29,17 +29,21 @@ def decode_transforms(message: Message, static: bool) -> Transforms:
     poses = []
     for stamped in message.transforms:
         move = stamped.transform.translation
-        if isfinite(move.x + move.y + move.z):
+        if _is_on_earth(move):
             pose = _stamped(stamped, move, stamped.transform.rotation)
             if pose.rotation and pose.frame_id and pose.child_id not in ("", pose.frame_id):
                 poses.append(pose)
     return Transforms(tuple(poses), static)
 
 
+def _is_on_earth(point: Message) -> bool:
+    return bool(abs(point.x) + abs(point.y) + abs(point.z) < FARTHEST_M)
+
+
 def _stamped(message: Message, point: Message, turn: Message) -> Pose:
     x_m, y_m, z_m = float(point.x), float(point.y), float(point.z)
-    if not isfinite(x_m + y_m + z_m):
-        raise Refusal("the position is not finite")
+    if not _is_on_earth(point):
+        raise Refusal("the position is not finite, or is far off the Earth")
     child_id = getattr(message, "child_frame_id", "").lstrip("/")
     rotation = unit(turn.x, turn.y, turn.z, turn.w)
     return Pose(stamp_ns(message), frame_id(message), x_m, y_m, z_m, child_id, rotation)

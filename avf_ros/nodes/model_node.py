@@ -36,6 +36,7 @@ from avf_ros.sensing.records import Record
 from avf_ros.sensing.refusal import Refusal, blaming
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+RELEASE_PERIOD_S = 5.0  # or a burst of messages would hold its memory for the rest of the dive
 
 
 class ModelNode(LifecycleNode, Generic[Kind]):
@@ -64,6 +65,7 @@ class ModelNode(LifecycleNode, Generic[Kind]):
         # Simulated time may be paused or never start, and the node must still listen and report.
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1.0, self._report, clock=self._steady)
+        self.create_timer(RELEASE_PERIOD_S, release_memory, clock=self._steady)
         self.add_on_set_parameters_callback(self._only_while_unconfigured)
 
     @abstractmethod

@@ -26,6 +26,7 @@ from avf_ros.sensing.refusal import Refusal
 MATCH_PERIOD_S = 0.25
 SILENT_S = 1.5  # with diagnostics once a second, a silence is named within three
 SILENT_PERIODS = 1.8
+MAX_MISSED = 100
 
 
 class Arrival(NamedTuple):
@@ -59,7 +60,7 @@ class MatchedSubscription:
         self._heard_at = self._looked_at = self._subscribed_at = 0.0
         self._gaps_s: deque[float] = deque(maxlen=5)
         self._lost_at = -WARNING_S
-        self._number = 0
+        self._number = self._missed_before = 0
         self._stamps: deque[tuple[float, int]] = deque(maxlen=200)
 
     def match(self) -> None:
@@ -76,8 +77,11 @@ class MatchedSubscription:
         latched = [qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered]
         # Static transforms are sent once, so one volatile publisher must not hide the others'.
         profile = (type_name, reliable, any(latched) if self._name == "tf_static" else all(latched))
+        # Fast DDS 2.14 keeps some of what an overrun reliable reader misses, until it is closed.
+        missed = self.lost + self.overwritten - self._missed_before
+        is_clogged = reliable and not profile[2] and missed > MAX_MISSED
         try:
-            if profile != self._profile:
+            if profile != self._profile or is_clogged:
                 self._subscribe(*profile)
             self._offer = Offer(topic, *profile)
         except Refusal as refusal:
@@ -85,6 +89,7 @@ class MatchedSubscription:
 
     def _subscribe(self, type_name: str, reliable: bool, latched: bool) -> None:
         self.close()
+        self._missed_before = self.lost + self.overwritten
         qos = QoSProfile(
             depth=queue_depth(type_name),
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,

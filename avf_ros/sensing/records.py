@@ -19,6 +19,7 @@ Progress = Callable[[str, int, int], None]
 SENSORS = ("image", "audio", "bathymetry")
 NS_PER_S = 1_000_000_000
 NO_COMPONENT = -1
+FARTHEST_M = 1e8  # no coordinate on Earth is larger
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from avf_ros.files.survey_rows import SurveyTable
-from avf_ros.models.bundle import sensor_subsets
+from avf_ros.models.manifest import sensor_subsets
 from avf_ros.sensing.refusal import Refusal
 from avf_ros.training import kernel_machine
 from avf_ros.training.examples import Examples
