@@ -40,7 +40,7 @@ file(GLOB file_modules CONFIGURE_DEPENDS avf_ros/files/*.py)
 install(FILES ${file_modules} DESTINATION ${python_dir}/avf_ros/files)
 set(definitions ${python_dir}/avf_ros/files/definitions)
 foreach(package
-    audio_common_msgs.gstreamer audio_common_msgs.portaudio grid_map_msgs tf2_msgs)
+    audio_common_msgs.gstreamer audio_common_msgs.portaudio grid_map_msgs tf2_msgs vision_msgs)
   install(DIRECTORY avf_ros/files/definitions/${package} DESTINATION ${definitions})
 endforeach()
 install(DIRECTORY msg DESTINATION ${definitions}/avf_ros)
@@ -61,6 +61,12 @@ install_program(avf avf_ros.cli.__main__)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE PATTERN "fastdds.xml" EXCLUDE)
 install(FILES avf_ros/nodes/fastdds.xml DESTINATION share/${PROJECT_NAME}/config)
+
+if(BUILD_TESTING)
+  add_test(NAME installed_nodes WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test/installed.py
+      ${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME})
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

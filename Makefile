@@ -8,7 +8,7 @@ ifeq ($(ROS_DISTRO),humble)
 export ROS_LOCALHOST_ONLY := 1
 endif
 
-.PHONY: setup demo test bench demo-model
+.PHONY: setup demo test test-versions test-gpu bench soak docs demo-model
 
 setup:
 	tools/setup.sh cpu,tools,train,dev
@@ -17,9 +17,25 @@ demo:
 	tools/setup.sh cpu,tools
 	$(ACTIVATE) avf demo --out demo --overwrite $$([ -d install ] && echo --live)
 
-test: setup
+# The older libraries are tried while the newest are being installed.
+test:
+	$(MAKE) --jobs 2 --output-sync setup test-versions
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports
 	$(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest --numprocesses 2 --dist loadgroup
+
+test-versions:
+	tools/test_versions.sh
+
+# On the vehicle, with the Python that runs the nodes: make test-gpu MODEL=folder
+test-gpu:
+	MODEL=$(MODEL) python3 -m pytest --noconftest -m gpu test/models/test_devices.py
+	python3 -m benchmarks.devices $(or $(MODEL),avf_ros/demo_model)
+
+soak: setup
+	$(ACTIVATE) python -m benchmarks.soak
+
+docs: setup
+	$(ACTIVATE) python tools/reference.py > docs/reference.md
 
 bench:
 	tools/setup.sh cpu,tools,train,dev,bench

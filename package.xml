@@ -16,19 +16,21 @@
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
 
-  <!-- ONNX Runtime comes from pip or JetPack. grid_map_msgs and audio_common_msgs are needed only
-       to receive their messages. -->
+  <!-- ONNX Runtime comes from pip or JetPack. grid_map_msgs, audio_common_msgs and vision_msgs are
+       needed only to receive or publish their messages. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -110,7 +110,9 @@ def soak(folder: Path, hours: int, seed: int) -> bool:
         try:
             dive, memory, latency = Soak(node, folder, psutil.Process(run.pid), seed), [], []
             dive.client.grid("utility_grid")
-            dive.recover("the start")
+            for _ in range(15):  # until the planner has found the pose too
+                time.sleep(0.2)
+                dive.recover("the start")
             dive.client.plan_survey(5400 * hours + 5000)
             for hour in range(hours):
                 spells, sizes = zip(

@@ -56,6 +56,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             namespace=namespace,
             parameters=[*filter(None, [given["params_file"]]), parameters],
             remappings=[(topic, given[f"{topic.lstrip('/')}_topic"]) for topic in TOPICS],
+            ros_arguments=["--enclave", given["enclave"]] if given["enclave"] else None,
             output="screen",
             on_exit=again,
         )
@@ -75,6 +76,7 @@ ARGUMENTS = [
     *(argument(name, "", description) for name, description in PARAMETERS.items()),
     *(argument(f"{t.lstrip('/')}_topic", t, f"The topic to use for {t}") for t in TOPICS),
     argument("namespace", "", "The namespace of the nodes and their topics"),
+    argument("enclave", "", "The SROS2 enclave of the nodes"),
     argument("params_file", "", "A ROS parameter file"),
     argument("autostart", "", "false waits for a lifecycle manager", "", "true", "false"),
     argument("mapper", "true", "false for a model with no bathymetry", "true", "false"),

@@ -13,9 +13,7 @@ from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.models.bundle import Bundle
 from avf_ros.simulation.world import simulate
-from avf_ros.training.pipeline import Training
 from test.helpers import avf
-from test.small import small, table
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -58,12 +56,16 @@ def raster(world):
 
 @pytest.fixture(scope="session")
 def first_stage(world, raster):
+    from avf_ros.training.pipeline import Training  # a vehicle's Python has no PyTorch
+    from test.small import small, table
+
     return Training(table(world), raster, small())
 
 
 @pytest.fixture(scope="session")
 def fused(first_stage, tmp_path_factory):
     """For a fusion, a bundle for all three sensors and the network that it was exported from."""
+    from test.small import small
 
     @cache
     def finish(fusion):

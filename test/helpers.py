@@ -1,4 +1,5 @@
 import csv
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from rosbags.highlevel import AnyReader
 
 from avf_ros.autonomy.chart import Chart
 from avf_ros.autonomy.mapper import Mapper
+from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.files.bags import read_bag
 from avf_ros.files.message_types import make
 from avf_ros.messages.grids import decode_occupancy_grid
@@ -22,6 +24,14 @@ def avf(*arguments, status=0):
     done = subprocess.run([*AVF, *map(str, arguments)], capture_output=True, text=True, timeout=900)
     assert done.returncode == status, done.stderr
     return done
+
+
+def another_model(folder):
+    """It differs from the demo model only in its hash."""
+    other = shutil.copytree(DEMO_MODEL, folder / "other_model")
+    with (other / "manifest.json").open("a") as file:
+        file.write("\n")
+    return other
 
 
 def refusal(*arguments):

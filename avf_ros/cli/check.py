@@ -32,7 +32,7 @@ def check(
 
     def findings() -> Iterator[Finding]:
         try:
-            bundle = Bundle(model, "cpu")
+            bundle = Bundle(model, only=())
         except Refusal as refusal:
             yield failed("bundle", refusal)
             return

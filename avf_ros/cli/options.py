@@ -40,7 +40,7 @@ MAP_FILES = tuple(f"{name}.tif{beside}" for name in _MAPS for beside in ("", ".a
 REPLAY_FILES = (*MAP_FILES, "observations.csv", "bag", "report.html")
 
 
-_PANELS = {
+PANELS = {
     "asked": "The query",
     "limits": "Limits, in metres",
     "conventions": "What the inputs leave unsaid",
@@ -60,11 +60,11 @@ class QueryOptions:
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Offers each field of the command's keyword-only dataclasses as an option of its own."""
     parameters = dict(inspect.signature(command).parameters)
-    kinds = {name: parameters.pop(name).annotation for name in _PANELS if name in parameters}
+    kinds = {name: parameters.pop(name).annotation for name in PANELS if name in parameters}
     for name, kind in kinds.items():
         for each in fields(kind):
             flag = "--" + each.name.removesuffix("_m").replace("_", "-")
-            option = Option(flag, help=each.metadata["help"], rich_help_panel=_PANELS[name])
+            option = Option(flag, help=each.metadata["help"], rich_help_panel=PANELS[name])
             parameters[each.name] = inspect.Parameter(
                 each.name,
                 inspect.Parameter.KEYWORD_ONLY,

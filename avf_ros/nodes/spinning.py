@@ -18,8 +18,9 @@ from avf_ros.sensing.refusal import Refusal
 
 
 def give_way() -> None:
-    """This process and its later threads run only on time that no other wants."""
-    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    """From now on this process interrupts no other, and gets a tenth of a core that one wants."""
+    os.nice(10)
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def run_node(create: Callable[[], ModelNode[Any]]) -> int:

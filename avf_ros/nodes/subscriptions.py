@@ -57,7 +57,7 @@ class MatchedSubscription:
         self._node, self._name, self._group = node, name, _LeftToTheWorker()
         self._profile: tuple[str, bool, bool] | None = None
         self._type_name, self._publishers = "", 0
-        self._heard_at = self._looked_at = self._subscribed_at = 0.0
+        self._heard_at = self._looked_at = self._subscribed_at = self._overrun_at = 0.0
         self._gaps_s: deque[float] = deque(maxlen=5)
         self._lost_at = -WARNING_S
         self._number = self._missed_before = 0
@@ -77,15 +77,18 @@ class MatchedSubscription:
         latched = [qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered]
         # Static transforms are sent once, so one volatile publisher must not hide the others'.
         profile = (type_name, reliable, any(latched) if self._name == "tf_static" else all(latched))
-        # Fast DDS 2.14 keeps some of what an overrun reliable reader misses, until it is closed.
-        missed = self.lost + self.overwritten - self._missed_before
-        is_clogged = reliable and not profile[2] and missed > MAX_MISSED
         try:
-            if profile != self._profile or is_clogged:
+            if profile != self._profile or (reliable and not profile[2] and self._is_clogged):
                 self._subscribe(*profile)
             self._offer = Offer(topic, *profile)
         except Refusal as refusal:
             self._offer = Offer(topic, problem=str(refusal))
+
+    @property
+    def _is_clogged(self) -> bool:
+        """Until it closes, a Fast DDS reader keeps a full queue's memory, and what it missed."""
+        has_calmed = self._subscribed_at < self._overrun_at < time.monotonic() - SILENT_S
+        return has_calmed or self.lost + self.overwritten - self._missed_before > MAX_MISSED
 
     def _subscribe(self, type_name: str, reliable: bool, latched: bool) -> None:
         self.close()
@@ -131,7 +134,7 @@ class MatchedSubscription:
         self._number = numbers[-1] if self._publishers == 1 else 0
         if self._number and missing > 0:
             if len(numbers) == depth:
-                self.overwritten += missing
+                self.overwritten, self._overrun_at = self.overwritten + missing, self._heard_at
             else:
                 self.lost, self._lost_at = self.lost + missing, self._heard_at
 

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import rasterio
 
-from avf_ros.autonomy.queries import make_query
+from avf_ros.autonomy import indexer
+from avf_ros.autonomy.mapper import Mapper
+from avf_ros.autonomy.queries import EXPLORE, make_query
 from avf_ros.files.rasters import read_bathymetry
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.records import Sound
@@ -80,3 +82,28 @@ def test_a_site_at_other_depths_is_named(bundle, depth):
 def test_a_flat_map_is_not_stretched_into_a_ranking(bundle, depth):
     flat = mapped(bundle, depth.with_values(0 * depth.values[:40, :40] + 20))
     assert flat.percent(make_query(bundle, class_name="kelp")).values.max() < 20
+
+
+def test_indexing_starts_around_the_vehicle_and_ends_as_the_whole(
+    bundle, depth, mapper, monkeypatch
+):
+    monkeypatch.setattr(indexer, "STEP_BATCHES", 1)
+    (partial := Mapper(bundle)).start(depth)
+    partial.indexer.step(tuple(map(float, depth.centres(200, 300))))
+    partial.refresh()
+    for grid in (partial.belief.habitat(), partial.percent(EXPLORE)):
+        assert grid.values[200, 300] >= 0 and (grid.values[:100, :100] == -1).all()
+    partial.finish()
+    assert partial.percent(EXPLORE).same_as(mapper.percent(EXPLORE))
+
+
+def test_a_saved_index_is_kept_only_where_the_ground_is_the_same(bundle, depth, mapper):
+    (changed := depth.values.copy())[100, 100] += 2
+    (again := Mapper(bundle)).indexer.restore(
+        {k: v.copy() for k, v in mapper.indexer.saved().items()}
+    )
+    again.set_depth(depth.with_values(changed))
+    assert 0 < again.indexer.cells_computed < 500
+    assert again.belief.habitat().same_as(
+        mapped(bundle, depth.with_values(changed)).belief.habitat()
+    )

@@ -1,7 +1,7 @@
+import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +15,27 @@ from test.helpers import agreement, avf, read_csv, recorded_grids, refusal
 ROOT = Path(__file__).parents[2]
 
 
-def test_demo_runs_from_a_wheel_with_neither_ros_nor_torch(tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(ROOT / "avf_ros", source / "avf_ros")
-    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+def test_demo_runs_from_a_git_url_with_neither_ros_nor_torch(tmp_path):
+    """pip builds a wheel of the clone, and installs that."""
+    source, environment = tmp_path / "source", {**os.environ, "PYTHONPATH": ""}
+    for name in ("avf_ros", "msg"):
+        shutil.copytree(ROOT / name, source / name, symlinks=True)
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)
-    pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-qq"]
-    subprocess.run([*pip, source, "-w", tmp_path], check=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    code = (
-        "import sys; sys.modules.update(rclpy=None, torch=None); import avf_ros;"
-        "del avf_ros.__path__[1:]; from avf_ros.cli.__main__ import main; main()"
+    script = """
+        (cd source && git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm t)
+        "$0" -m venv --without-pip venv
+        "$0" -m pip --python venv install -qq --no-compile "avf_ros[cpu,tools] @ git+file://$PWD/source"
+        rm -r source
+        venv/bin/avf demo --out out
+        venv/bin/avf train out/observations.csv --out model 2> errors || true
+        venv/bin/avf play out/bag 2>> errors || true
+    """
+    subprocess.run(
+        ["bash", "-ec", script, sys.executable], cwd=tmp_path, env=environment, check=True
     )
-    command = [sys.executable, "-c", code, "demo", "--out", tmp_path / "out"]
-    subprocess.run(command, cwd=tmp_path / "site", check=True)
+    errors = (tmp_path / "errors").read_text()
+    assert "install the extra avf_ros[train]" in errors and "rclpy is not installed" in errors
     assert len(read_csv(tmp_path / "out" / "observations.csv")) == 160
     assert (tmp_path / "out" / "report.html").read_text().count('class="map"') == 5
     assert set(recorded_grids(tmp_path / "out" / "bag")) == {

@@ -7,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avf_ros.files.message_types import make
-from avf_ros.messages.grids import decode_grid_map, encode_grid_map, encode_occupancy_grid
+from avf_ros.messages.grids import (
+    coarsening_note,
+    decode_grid_map,
+    decode_occupancy_grid,
+    encode_grid_map,
+    encode_occupancy_grid,
+)
 from avf_ros.sensing.conventions import GridConventions
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.refusal import Refusal
@@ -74,6 +80,7 @@ def test_fill_values_and_land_are_unknown():
         (lambda m: setattr(m.info, "resolution", 0.0), "resolution"),
         (lambda m: setattr(m.info, "length_x", float("nan")), "lengths"),
         (lambda m: setattr(m.info, "length_x", 1e12), "over the limit"),
+        (lambda m: setattr(m.info.pose.position, "x", 1e300), "not all usable numbers"),
         (lambda m: setattr(m.info, "length_x", 8.0), "do not fill"),
         (lambda m: setattr(m.info.pose.orientation, "z", 0.7), "rotated"),
         (lambda m: setattr(m.data[0], "data", m.data[0].data + 12.5), "--depth-sign"),
@@ -93,3 +100,10 @@ def test_an_occupancy_grid_starts_at_the_lower_left_corner():
     assert (origin.position.x, origin.position.y, origin.orientation.w) == (350_000, 6_287_000, 1)
     assert (message.info.width, message.info.height, message.header.frame_id) == (3, 2, "map")
     assert message.data.tolist() == [0, 1, 2, 3, -1, 100]
+
+
+def test_a_grid_too_large_to_publish_is_coarser_and_says_so():
+    grid = Grid(np.arange(40_000, dtype=np.int64).astype(np.int8)[None].repeat(6, 0), 10, 20, 0.5)
+    found = decode_occupancy_grid(encode_occupancy_grid(make, grid, 0))
+    assert (found.columns, found.resolution_m, found.x_max_m) == (20_000, 1, grid.x_max_m)
+    assert found.at(110.7, 21) == grid.at(110.7, 21) and "cells of 1 m" in coarsening_note(grid)

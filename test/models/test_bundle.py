@@ -37,6 +37,10 @@ def edit(**changes):
         (edit(format_version=99), "upgrade avf_ros"),
         (edit(graphs={"../image": ""}), "outside"),
         (edit(audio={"bands": 3}), "damaged"),
+        (edit(image={"size_px": 32, "encoder": ""}), "gives pixels the shape"),
+        (edit(classes=["a", "b"], class_shares=[0.5, 0.5]), "gives p_image the shape"),
+        (edit(graphs={}), "not those of its sensors"),
+        (edit(components="many"), "components is 'many'"),
     ],
 )
 def test_a_damaged_bundle_is_refused(tmp_path, spoil, cause):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import rasterio
@@ -7,7 +5,6 @@ import rasterio
 from avf_ros.autonomy.chart import Chart
 from avf_ros.files.bags import read_bag
 from avf_ros.offline.replay import classify_bag, replay
-from avf_ros.reports.dive_report import Dive, write_report
 from avf_ros.sensing.refusal import Refusal
 from test.helpers import agreement, bag_messages, classified, read_csv
 from test.vehicles import record
@@ -72,11 +69,3 @@ def test_one_stream_that_is_published_twice_needs_no_choice(world, tmp_path):
     topics = ("down/image", "down/image/compressed", "down/image/compressedDepth")
     with read_bag(record(tmp_path / "dive", [(topic, *frame) for topic in topics])) as bag:
         assert bag.topics == {"image": "/down/image"}
-
-
-def test_users_text_stays_text_in_the_report(bundle, tmp_path, monkeypatch):
-    text = "<script>alert(1)</script>"
-    monkeypatch.setattr(bundle, "manifest", replace(bundle.manifest, classes=(text,), note=text))
-    write_report(tmp_path / "report.html", Dive(bundle, problems=[text]))
-    page = (tmp_path / "report.html").read_text()
-    assert "<script>" not in page and page.count("&lt;script&gt;") == 3

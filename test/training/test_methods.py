@@ -1,6 +1,7 @@
 """Every method trains, exports and classifies. The nodes' tests run the same bundles."""
 
 import numpy as np
+import onnx
 import pytest
 import timm
 import torch
@@ -12,7 +13,11 @@ from avf_ros.offline.evaluate import evaluate
 from avf_ros.training import fusions, pipeline
 from avf_ros.training.caffenet import caffenet
 from avf_ros.training.encoders import create_encoder
-from avf_ros.training.methods import METHODS
+from avf_ros.training.export import GPU_OPERATORS
+from avf_ros.training.half_precision import check_half
+from avf_ros.training.methods import METHODS, add_heads
+from avf_ros.training.novelty import add_novelty
+from avf_ros.training.queries import add_kinds
 from avf_ros.training.scspm import SPARSITY_COST, ScSPM
 from avf_ros.training.settings import ImageSettings, Settings
 from test.helpers import share_right
@@ -36,6 +41,23 @@ def test_every_subset_of_sensors_answers_and_all_beat_any_one(fused, world, rast
 def test_no_two_fusions_are_the_same_model(fused):
     graphs = [tuple(Bundle(fused(fusion)[0]).manifest.graphs.values()) for fusion in METHODS]
     assert len(set(graphs)) == len(METHODS)
+
+
+def test_every_operator_is_on_the_gpus_lists(fused):
+    graphs = [
+        onnx.load(path).graph for fusion in METHODS for path in fused(fusion)[0].glob("*.onnx")
+    ]
+    assert {node.op_type for graph in graphs for node in graph.node} <= GPU_OPERATORS
+
+
+def test_16_bits_are_allowed_only_for_an_encoder_that_keeps_its_answers(first_stage):
+    course = first_stage._course.branch(small())
+    for add in (add_heads, add_novelty, add_kinds):
+        add(course)
+    assert check_half(course)["image"]["passed"]
+    encode = course.streams["image"]
+    course.network.add("features_image", lambda pixels: encode(pixels) * 1e6 / 1e6, "pixels")
+    assert not check_half(course)["image"]["passed"]
 
 
 def test_mkl_reports_weights_of_unit_norm_for_each_class(fused):
