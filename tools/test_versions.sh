@@ -16,11 +16,14 @@ check() {
       python=$venv-python/bin/python
     fi
     PYENV_VERSION=$version $python -m venv "$venv"
-    "$venv/bin/python" -m pip install --quiet --quiet --no-compile ".[cpu,tools]" hypothesis pytest "$@"
+    # Only the dependencies, and from a copy: `make setup` may be building in the checkout.
+    mkdir -p "$venv/needs" && cp pyproject.toml README.md LICENSE "$venv/needs"
+    "$venv/bin/python" -m pip install --quiet --quiet --no-compile "./$venv/needs[cpu,tools]" \
+      hypothesis pytest "$@"
     touch "$venv/installed"
   fi
   echo "Python $version with $*"
-  env -u PYTHONPATH OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --quiet --durations=0 --durations-min=10 \
+  env -u PYTHONPATH OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest --quiet --disable-warnings \
     -p no:cacheprovider test/sensing test/models test/messages test/autonomy
 }
 

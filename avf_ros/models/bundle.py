@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from avf_ros.models.graph import Graph
-from avf_ros.models.hardware import GPU_MEMORY_MB, Hardware, release_memory
+from avf_ros.models.hardware import GPU_MEMORY_MB, Hardware
 from avf_ros.models.manifest import FILE_NAME, read_manifest
+from avf_ros.sensing.memory import release_memory
 from avf_ros.sensing.records import NO_COMPONENT, Array
 from avf_ros.sensing.refusal import Refusal
 

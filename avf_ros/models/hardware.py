@@ -1,6 +1,5 @@
 """Where a model runs, and the options that ONNX Runtime is given for it."""
 
-import ctypes
 import os
 from collections.abc import Container
 from dataclasses import dataclass
@@ -12,12 +11,6 @@ TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPU
 PROVIDERS = {"tensorrt": [TENSORRT, CUDA], "cuda": [CUDA], "cpu": [CPU]}
 DEVICES = ("auto", *PROVIDERS)
 GPU_MEMORY_MB = 512
-
-
-def release_memory() -> None:
-    """glibc keeps what has been freed, and loading a graph frees six times the graph's size."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from avf_ros.messages.images import decode_compressed_image
 from avf_ros.messages.inputs import NAVIGATION
 from avf_ros.messages.sounds import decode_hydrophone
 from avf_ros.models.bundle import Bundle
-from avf_ros.models.hardware import release_memory
 from avf_ros.nodes.interfaces import make
 from avf_ros.nodes.keeper import Keeper
 from avf_ros.nodes.model_node import ModelNode
@@ -29,6 +28,7 @@ from avf_ros.nodes.parameters import MapperParameters
 from avf_ros.nodes.spinning import give_way, run_node
 from avf_ros.nodes.views import MapViews
 from avf_ros.sensing.grid import Grid
+from avf_ros.sensing.memory import release_memory
 from avf_ros.sensing.records import SENSORS, Observation, Record
 from avf_ros.sensing.refusal import Refusal
 

@@ -18,7 +18,6 @@ from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message
 from avf_ros.messages.inputs import OPTIONAL, Decoder
 from avf_ros.models.bundle import Bundle
-from avf_ros.models.hardware import release_memory
 from avf_ros.nodes.health import Health
 from avf_ros.nodes.inbox import Inbox
 from avf_ros.nodes.interfaces import ros_type
@@ -32,6 +31,7 @@ from avf_ros.nodes.parameters import (
 )
 from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, Arrival, MatchedSubscription
 from avf_ros.nodes.worker import Worker
+from avf_ros.sensing.memory import release_memory
 from avf_ros.sensing.records import Record
 from avf_ros.sensing.refusal import Refusal, blaming
 

@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from avf_ros.nodes.model_node import SUCCESS, ModelNode
 from avf_ros.nodes.processes import PARENT_VARIABLE
+from avf_ros.sensing.memory import share_one_heap
 from avf_ros.sensing.refusal import Refusal
 
 
@@ -30,6 +31,7 @@ def run_node(create: Callable[[], ModelNode[Any]]) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    share_one_heap()
     with ExitStack() as stack:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -21,12 +21,13 @@ from avf_ros.messages.inputs import FRAME_LOSS_CURE, INPUTS, Offer, beside
 from avf_ros.nodes.health import WARNING_S
 from avf_ros.nodes.interfaces import queue_depth, ros_type, topic_name
 from avf_ros.sensing.cadence import missing_messages
+from avf_ros.sensing.memory import release_memory
 from avf_ros.sensing.refusal import Refusal
 
 MATCH_PERIOD_S = 0.25
 SILENT_S = 1.5  # with diagnostics once a second, a silence is named within three
 SILENT_PERIODS = 1.8
-MAX_MISSED = 100
+MAX_MISSED = 30
 
 
 class Arrival(NamedTuple):
@@ -92,6 +93,7 @@ class MatchedSubscription:
 
     def _subscribe(self, type_name: str, reliable: bool, latched: bool) -> None:
         self.close()
+        release_memory()
         self._missed_before = self.lost + self.overwritten
         qos = QoSProfile(
             depth=queue_depth(type_name),

@@ -1,6 +1,7 @@
 """The recent spectrogram windows of a hydrophone stream."""
 
 from collections import deque
+from math import ceil
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from avf_ros.sensing.spectrogram import (
 
 WINDOWS_PER_LENGTH = 8  # how often a new window is offered, and so how often the network runs
 MAX_CHUNK_S = 120
-HISTORY_NS = 30 * NS_PER_S
+HISTORY_S = 30
 
 
 class SoundHistory:
@@ -31,7 +32,8 @@ class SoundHistory:
         self._max_age_ns = max_age_ns
         self._max_wait_ns = max_wait_ns
         self._stride = max(1, spec.columns // WINDOWS_PER_LENGTH)
-        self._windows: deque[tuple[int, Array]] = deque()
+        kept = ceil(HISTORY_S / (self._stride * spec.hop_s))
+        self._windows: deque[tuple[int, Array]] = deque(maxlen=kept)
         self._stream = Continuity()
         self._restart()
 
@@ -68,8 +70,6 @@ class SoundHistory:
                 clipped = sum(self._clipped) > MAX_CLIPPED * len(self._clipped)
                 levels = np.full_like(self._levels, FLOOR_DB) if clipped else self._levels
                 self._windows.append((next_end[1], levels))
-        while self._windows and self._windows[0][0] < sound.stamp_ns - HISTORY_NS:
-            self._windows.popleft()
 
     def _next_end(self, last: Sound) -> tuple[int, int]:
         """The sample count and the stamp at which the next stride of columns is complete."""

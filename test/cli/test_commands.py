@@ -25,7 +25,7 @@ def test_demo_runs_from_a_git_url_with_neither_ros_nor_torch(tmp_path):
     script = """
         (cd source && git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm t)
         "$0" -m venv --without-pip venv
-        "$0" -m pip --python venv install -qq --no-compile "avf_ros[cpu,tools] @ git+file://$PWD/source"
+        "$0" -m pip --python venv install -qq --no-compile "avf_ros[cpu,tools] @ git+file://localhost$PWD/source"
         rm -r source
         venv/bin/avf demo --out out
         venv/bin/avf train out/observations.csv --out model 2> errors || true

@@ -106,4 +106,6 @@ def test_a_grid_too_large_to_publish_is_coarser_and_says_so():
     grid = Grid(np.arange(40_000, dtype=np.int64).astype(np.int8)[None].repeat(6, 0), 10, 20, 0.5)
     found = decode_occupancy_grid(encode_occupancy_grid(make, grid, 0))
     assert (found.columns, found.resolution_m, found.x_max_m) == (20_000, 1, grid.x_max_m)
-    assert found.at(110.7, 21) == grid.at(110.7, 21) and "cells of 1 m" in coarsening_note(grid)
+    assert found.at(110.7, 21, 0) == grid.at(110.7, 21, 0) and "cells of 1 m" in coarsening_note(
+        grid
+    )

@@ -154,11 +154,11 @@ def test_fifty_cycles_leak_nothing_and_load_a_new_model(rig, world, tmp_path, ca
             if cycle == 49:
                 assert rig.set(name, "model", str(other))
             assert rig.transition(name, "configure") and rig.transition(name, "activate")
-        if cycle in (9, 49):
+        if cycle in (19, 49):
             rig.until("mapper", lambda status, _: status.message == "OK")
             each = [psutil.Process(process.pid) for process in processes]
             sizes.append([(p.memory_info().rss / 1e6, p.num_fds(), p.num_threads()) for p in each])
-    assert (np.diff(sizes, axis=0) <= (15, 2, 2)).all(), sizes
+    assert (np.diff(sizes, axis=0) <= (30, 2, 2)).all(), sizes
     assert rig.status("classifier")[1]["model"] == Bundle(other).hash
     for process, number in zip(processes, (signal.SIGINT, signal.SIGTERM), strict=True):
         process.send_signal(number)

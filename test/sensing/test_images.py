@@ -25,6 +25,8 @@ def test_alpha_and_16_bits_decode_to_the_same_rgb():
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
 def test_an_exif_rotation_is_undone(kind):
+    if kind == "PNG" and cv2.__version__.startswith("4.5."):
+        pytest.skip("OpenCV 4.5 does not read a PNG's EXIF")
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(SCENE)).save(file, kind, exif=exif)
