@@ -22,6 +22,7 @@ def player(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     pace = ["--lockstep"] if given["lockstep"] == "true" else ["--rate", given["rate"]]
     topics = [f"--topic={pair}" for pair in given["bag_topics"].split()]
+    namespace = Path(given.get("ros_namespace") or "/", given["namespace"])
     command = [
         "play",
         given["bag"],
@@ -29,7 +30,7 @@ def player(context: LaunchContext) -> list[Action]:
         *topics,
         "--start",
         given["start"],
-        f"--namespace={given['namespace']}",
+        f"--namespace={namespace}",
     ]
     program = ExecutableInPackage("avf", "avf_ros")
     return [ExecuteProcess(cmd=[program, *command], name="player", output="screen")]

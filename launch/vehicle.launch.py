@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from difflib import get_close_matches
+from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, TimerAction
@@ -31,9 +32,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         for nearest in get_close_matches(name, ours, 1, 0.85):
             raise ValueError(f"there is no launch argument {name}; the nearest is {nearest}")
     # A restart comes outside any PushRosNamespace that this file was included under.
-    namespace = given["namespace"]
-    if not namespace.startswith("/"):
-        namespace = "/" + f"{given.get('ros_namespace', '')}/{namespace}".strip("/")
+    namespace = str(Path(given.get("ros_namespace") or "/", given["namespace"]))
     parameters = {name: given[name] for name in ("model", "device", *PARAMETERS) if given[name]}
     if given["image_bits"]:
         parameters["image_bits"] = int(given["image_bits"])
