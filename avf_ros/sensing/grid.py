@@ -18,10 +18,12 @@ from avf_ros.sensing.records import Array
 from avf_ros.sensing.refusal import Refusal
 
 MAX_CELLS = 50_000_000
+THINNEST = 1000
 
 
 def check_cell_count(rows: int, columns: int, most: int = MAX_CELLS) -> None:
-    if rows * columns > most:
+    # A thin grid takes far more than its own cells, once it has its margins.
+    if max(rows, THINNEST) * max(columns, THINNEST) > most:
         raise Refusal(
             f"a grid of {columns:,} x {rows:,} cells is over the limit of {most:,}; "
             "crop it to the dive site"

@@ -45,6 +45,8 @@ class SpectrogramSpec:
                 f"a window of {self.window_s:g} s does not fit a length of {self.length_s:g} s; "
                 "set window_s below length_s"
             )
+        if self.columns < 2 or self.windows_per_column < 1:
+            raise Refusal("a spectrogram needs two columns, and a window in each")
 
     @property
     def hop_s(self) -> float:

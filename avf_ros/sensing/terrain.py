@@ -31,7 +31,10 @@ class TerrainSpec:
     surroundings_stride: int = SURROUNDINGS_STRIDE
 
     def __post_init__(self) -> None:
-        if not (self.resolution_m > 0 and self.depth_min_m <= self.depth_max_m):
+        if not (
+            min(self.resolution_m, self.surroundings_stride) > 0
+            and self.depth_min_m <= self.depth_max_m
+        ):
             raise Refusal("the terrain needs a positive spacing and an ordered depth range")
 
     @property

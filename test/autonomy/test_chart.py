@@ -76,3 +76,8 @@ def test_a_map_that_covers_the_last_or_lies_far_off_replaces_it(chart):
     for x_min_m, side in ((0, 20), (-1, 30), (1e9, 20)):
         chart.add(grid := Grid(np.full((side, side), side, np.float32), x_min_m, x_min_m, 4))
         assert chart.depth is grid
+
+
+def test_a_stray_sounding_far_to_one_side_is_dropped_before_any_memory_is_taken(chart):
+    chart.add(Soundings(0, "map", np.array([(1, 1, -10), (1_500_000, 1, -10)], float)))
+    assert "over the limit" in str(chart.dropped.pop()) and chart.depth is None

@@ -11,6 +11,7 @@ from avf_ros.cli.demo import DEMO_MODEL
 from avf_ros.models.bundle import Bundle
 from avf_ros.sensing.refusal import Refusal
 
+AUDIO = json.loads((DEMO_MODEL / "manifest.json").read_text())["audio"]
 HAS_CUDA = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 
 
@@ -39,6 +40,7 @@ def edit(**changes):
         (edit(audio={"bands": 3}), "damaged"),
         (edit(image={"size_px": 32, "encoder": ""}), "gives pixels the shape"),
         (edit(classes=["a", "b"], class_shares=[0.5, 0.5]), "gives p_image the shape"),
+        (edit(audio={**AUDIO, "windows_per_column": 0}), "a window in each"),
         (edit(graphs={}), "not those of its sensors"),
         (edit(components="many"), "components is 'many'"),
     ],
