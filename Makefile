@@ -11,7 +11,7 @@ endif
 .PHONY: setup demo test test-versions test-gpu bench soak docs demo-model
 
 setup:
-	tools/setup.sh cpu,tools,train,dev
+	MAKEFLAGS= tools/setup.sh cpu,tools,train,dev
 
 demo:
 	tools/setup.sh cpu,tools
