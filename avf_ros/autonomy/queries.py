@@ -56,6 +56,7 @@ def make_query(
             raise Refusal(f"the model has no class {class_name!r}; use one of {', '.join(classes)}")
         vector = np.eye(len(classes), dtype=np.float32)[classes.index(class_name)]
         return Query(f"the class {class_name}", CLASSES, vector)
+    bundle.load("audio" if sound else "image")
     if not bundle.offers("likeness_audio" if sound else "likeness_image"):
         missing = "sounds" if sound else "photos"
         raise Refusal(f"the model learned no {missing} of mapped ground; query by class instead")

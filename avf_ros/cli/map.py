@@ -28,10 +28,9 @@ def map(
     from avf_ros.files.outputs import staged
     from avf_ros.files.rasters import open_bathymetry
     from avf_ros.offline.maps import Runner, map_raster
-    from avf_ros.sensing.records import SENSORS
     from avf_ros.sensing.threads import in_threads
 
-    bundle = options.open_bundle(model, device, only=SENSORS)
+    bundle = options.open_bundle(model, device, only=["bathymetry"])
     mapping_spec(bundle)
     query = options.parse_query(bundle, asked)
     with ExitStack() as stack:

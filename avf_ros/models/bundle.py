@@ -49,30 +49,36 @@ class Bundle:
         self.manifest = manifest = read_manifest(folder)
         self.hash = hashlib.sha256((folder / FILE_NAME).read_bytes()).hexdigest()[:12]
         self._graphs: dict[str, Graph] = {}
-        shared = Hardware(device, threads, gpu_memory_mb)
+        self._makers: dict[str, Graph] = {}
+        self._hardware = Hardware(device, threads, gpu_memory_mb)
         for name, sha256 in manifest.graphs.items():
-            read = partial(_verified, folder / f"{name}.onnx", sha256)
-            if only is not None and name not in only:
-                read()
-                continue
-            # Only an encoder has enough work to share. A map gives each thread a batch instead.
-            hardware = shared if name in ("image", "audio") else replace(shared, threads=1)
-            self._graphs[name] = Graph(read, hardware, half=name in manifest.half)
-            release_memory()
-        self._makers = {name: graph for graph in self._graphs.values() for name in graph.outputs}
-        self._check_shapes()
+            if only is None or name in only:
+                self.load(name)
+            else:
+                _verified(folder / f"{name}.onnx", sha256)
 
-    def _check_shapes(self) -> None:
+    def load(self, name: str) -> None:
+        """One more graph, if the model has it and it is not loaded yet."""
+        if name in self.manifest.graphs.keys() - self._graphs.keys():
+            read = partial(_verified, self.folder / f"{name}.onnx", self.manifest.graphs[name])
+            # Only an encoder has enough work to share. A map gives each thread a batch instead.
+            threads = self._hardware.threads if name in ("image", "audio") else 1
+            hardware, half = replace(self._hardware, threads=threads), name in self.manifest.half
+            self._check_shapes(graph := Graph(read, hardware, half=half))
+            self._graphs[name] = graph
+            self._makers.update(dict.fromkeys(graph.outputs, graph))
+            release_memory()
+
+    def _check_shapes(self, graph: Graph) -> None:
         """No hash covers the manifest, so it is checked against the graphs."""
         shapes = {name: list(shape) for name, shape in self._input_shapes().items()}
-        for graph in self._graphs.values():
-            for name, shape in (graph.inputs | graph.outputs).items():
-                wanted = [len(self.manifest.classes)] if name.startswith("p_") else shapes.get(name)
-                if wanted not in (None, shape):
-                    raise Refusal(
-                        f"{self.folder / FILE_NAME}: damaged (it gives {name} the shape {wanted}, "
-                        f"and the graph {shape}); copy the bundle again"
-                    )
+        for name, shape in (graph.inputs | graph.outputs).items():
+            wanted = [len(self.manifest.classes)] if name.startswith("p_") else shapes.get(name)
+            if wanted not in (None, shape):
+                raise Refusal(
+                    f"{self.folder / FILE_NAME}: damaged (it gives {name} the shape {wanted}, "
+                    f"and the graph {shape}); copy the bundle again"
+                )
 
     @property
     def device(self) -> str:

@@ -29,7 +29,7 @@ from avf_ros.nodes.spinning import give_way, run_node
 from avf_ros.nodes.views import MapViews
 from avf_ros.sensing.grid import Grid
 from avf_ros.sensing.memory import release_memory
-from avf_ros.sensing.records import SENSORS, Observation, Record
+from avf_ros.sensing.records import Observation, Record
 from avf_ros.sensing.refusal import Refusal
 
 UPDATE_PAUSE_S = 1.0  # many pings and frames come in this, and each update publishes whole grids
@@ -40,7 +40,7 @@ CACHE_PAUSE_S = 60.0
 
 
 class MapperNode(ModelNode[MapperParameters]):
-    graphs = SENSORS
+    graphs = ("image", "bathymetry")  # a query by sound is rare, and loads its own
 
     def __init__(self) -> None:
         super().__init__("mapper", MapperParameters)

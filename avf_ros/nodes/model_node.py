@@ -29,6 +29,7 @@ from avf_ros.nodes.parameters import (
     in_parameters,
     read_parameters,
 )
+from avf_ros.nodes.raster_process import read_depth
 from avf_ros.nodes.subscriptions import MATCH_PERIOD_S, Arrival, MatchedSubscription
 from avf_ros.nodes.worker import Worker
 from avf_ros.sensing.memory import release_memory
@@ -267,8 +268,6 @@ def _cause(error: Exception) -> str:
 def _open_chart(parameters: Parameters, bundle: Bundle, has_patches: bool) -> Chart:
     spec, depth = bundle.manifest.bathymetry, None
     if parameters.bathymetry and spec:
-        from avf_ros.files.rasters import read_bathymetry  # only this needs rasterio on a vehicle
-
-        depth = read_bathymetry(Path(parameters.bathymetry), parameters).depth
+        depth = read_depth(Path(parameters.bathymetry), parameters)
     with blaming(parameters.bathymetry) if depth else nullcontext():
         return Chart(spec, parameters, parameters, depth, has_patches=has_patches)
