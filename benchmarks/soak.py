@@ -119,7 +119,7 @@ def soak(folder: Path, hours: int, seed: int) -> bool:
                     *((dive.spell(), dive.memory_mb()) for _ in range(60)), strict=True
                 )
                 latency.append(np.percentile(np.concatenate(spells), [50, 99]) * 1e3)
-                memory.append(np.median(sizes[30:], 0))
+                memory.append(np.min(sizes[30:], 0))  # a leak raises the floor; a plan does not
                 print(
                     f"hour {hour + 1}: {np.round(memory[-1])} MB, {latency[-1].round(1)} ms",
                     flush=True,
