@@ -96,14 +96,10 @@ def map_raster(
     spec, whole = mapping_spec(bundle), file.squares.grid(file.squares.cells.whole)
     spacing_m = spec.spacing_for(whole.resolution_m)
     warn_if_coarse(whole, spec)
-    lattice, ratio = (
-        replace(whole.window(0, 0, 0, 0), resolution_m=spacing_m),
-        spacing_m / whole.resolution_m,
-    )
-    side, margin = (
-        TILE_CELLS * min(max(round(ratio), 1), 8),
-        int((spec.reach_cells + 4) * ratio) + 3,
-    )
+    lattice = replace(whole.window(0, 0, 0, 0), resolution_m=spacing_m)
+    ratio = spacing_m / whole.resolution_m
+    side = TILE_CELLS * min(max(round(ratio), 1), 8)
+    margin = int((spec.reach_cells + 4) * ratio) + 3  # with room for the resampling's kernel
     count = sum(1 for _ in file.mapped.windows(side))
 
     def tiles() -> Iterator[Tile]:
@@ -130,5 +126,6 @@ def map_raster(
             known += mapped.known
             problems.add(mapped.problem)
         if not classed and query is not EXPLORE:
+            # Of the two causes, "too little ground" sorts last, and holds if any tile has it.
             raise Refusal(max(problems, default="it holds no depths; check its source"))
     return classed, known

@@ -86,7 +86,8 @@ class Divergence:
         (x, dreamt), (hidden, dreamt_hidden) = (
             (both[:BATCH], both[BATCH:]) for both in (self._visible, self._hidden)
         )
-        self._data.take(self._random.random_raw(BATCH) % len(self._data), 0, x, "clip")
+        chosen = self._random.random_raw(BATCH) % len(self._data)
+        self._data.take(chosen.astype(np.intp), 0, x, "clip")
         owners = self._explain(x, hidden)
         drawn = self._draw(hidden)
         for w, a, rows in zip(self._w, self._a, owners, strict=True):
@@ -131,9 +132,8 @@ class Divergence:
             return [slice(None)]
         with torch.no_grad():
             energy = self._model.free_energy(torch.from_numpy(x), torch.from_numpy(inputs))
-        owner = (
-            np.random.Generator(self._random).gumbel(size=energy.shape) - energy.numpy()
-        ).argmax(1)
+        luck = np.random.Generator(self._random).gumbel(size=energy.shape)
+        owner = (luck - energy.numpy()).argmax(1)
         hidden[:] = _sigmoid(inputs[owner, np.arange(BATCH)])
         return [np.flatnonzero(owner == component) for component in range(len(inputs))]
 

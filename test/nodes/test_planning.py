@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ START = (585_402.0, 5_228_602.0)
 
 def test_the_planner_answers_refuses_and_replans_from_the_vehicle(rig, world):
     given = {"bathymetry": world / "bathymetry.tif", "replan_period_s": 0.5}
-    rig.start("classifier", "mapper", "planner", **given)
+    classifier, *_ = rig.start("classifier", "mapper", "planner", **given)
     with pytest.raises(Refusal, match="set a query"):
         rig.client.plan_survey(500, START)
     rig.client.set_query(class_name="kelp")
@@ -50,6 +51,14 @@ def test_the_planner_answers_refuses_and_replans_from_the_vehicle(rig, world):
     assert path[1, 0] > path[0, 0] and tuple(path[-1, :2]) == START
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() <= 600 - 90
     assert rig.client.grid("utility_grid").at(*path[0, :2], -1) == 0
+    classifier.send_signal(signal.SIGSTOP)  # so the grid's stamp stays behind
+    for second in (100, 101):
+        place = (START[0] + 110, START[1], -9)
+        navigation.publish(
+            vehicles.pose("Odometry", second * NS_PER_S, "map", place, make=rig.make)
+        )
+    rig.says("planner", " s old")
+    classifier.send_signal(signal.SIGCONT)
 
 
 def test_each_kind_of_query_gives_its_grid(rig, world):
