@@ -101,7 +101,7 @@ def _track(dive: Dive) -> dict[str, Any] | None:
     return {
         "sheet": sheet,
         "picture": shaded(sheet, depth) if depth else "",
-        "dots": {int(label): sheet.dots(points[labels == label]) for label in np.unique(labels)},
+        "dots": sheet.dots(points, labels),
         "shots": [
             [*spots[n], frame, sound, _caption(dive.observations, n), _details(placed[n][0])]
             for n, frame, sound in dive.album.along_track

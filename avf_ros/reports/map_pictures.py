@@ -13,7 +13,7 @@ from avf_ros.sensing.records import Array
 
 WIDTH, MAX_HEIGHT = 860, 640
 MAX_SIDE_CELLS = 1000
-MAX_DOTS = 20_000
+DOT_PX = 5
 UNKNOWN = (255, 255, 255)
 
 
@@ -61,10 +61,20 @@ class Sheet:
         """An SVG path."""
         return "M" + " ".join(f"{x:g},{y:g}" for x, y in self.pixels(points).tolist())
 
-    def dots(self, points: Array) -> str:
-        """An SVG path that shows as a dot for each point, with round line caps."""
-        spots = np.unique(self.pixels(points).round(), axis=0)
-        return "".join(f"M{x:g} {y:g}h0" for x, y in spots[:: len(spots) // MAX_DOTS + 1].tolist())
+    def dots(self, points: Array, labels: Array) -> dict[int, str]:
+        """For each label, an SVG path that shows as dots, with round line caps.
+
+        Where points crowd, one dot stands for the commonest label, so that none hides the others.
+        """
+        spots = self.pixels(points)
+        _, first, bins = np.unique(spots // DOT_PX, axis=0, return_index=True, return_inverse=True)
+        names, which = np.unique(labels, return_inverse=True)
+        np.add.at(votes := np.zeros((len(first), len(names)), np.int32), (bins.ravel(), which), 1)
+        shown, winners = spots[first], names[votes.argmax(1)]
+        return {
+            int(label): "".join(f"M{x:g} {y:g}h0" for x, y in shown[winners == label].tolist())
+            for label in np.unique(winners)
+        }
 
     def cut(self, grid: Grid, unknown: float) -> Array:
         """The grid's values over the sheet, with the northern row first."""
