@@ -71,8 +71,9 @@ class Keeper:
 
     @property
     def _site(self) -> Grid | None:
+        """Positions are in the map frame's system, which a new datum changes under one raster."""
         depth = self._chart.depth
-        return depth and replace(depth, system=depth.system or self._chart.navigation.system)
+        return depth and replace(depth, system=f"{depth.system} {self._chart.navigation.system}")
 
     def recall(self) -> Iterator[State]:
         """Each saved state once, as soon as it is known to apply. Grown ground is put back."""

@@ -129,10 +129,10 @@ def test_the_deck_check_passes_live_topics_and_names_a_missing_one(rig, world, d
     camera = rig.node.create_publisher(type(image_message(photo, make=rig.make)), "down", 5)
 
     def film():
-        while not stopped.wait(0.1):
-            camera.publish(
-                image_message(photo, stamp_ns=rig.node.get_clock().now().nanoseconds, make=rig.make)
-            )
+        stamp_ns = rig.node.get_clock().now().nanoseconds
+        while not stopped.wait(0.1):  # counted, so that a busy machine's pause is no lost frame
+            stamp_ns += 100_000_000
+            camera.publish(image_message(photo, stamp_ns=stamp_ns, make=rig.make))
 
     check = ("check", DEMO_MODEL, "--namespace", rig.namespace, "--seconds", 5)
     threading.Thread(target=film, daemon=True).start()

@@ -79,6 +79,7 @@ def test_a_full_disk_is_an_error_and_state_never_crosses_sites_or_models(
     write_bathymetry(tmp_path / "other.tif", raster.depth.with_values(raster.depth.values[::-1]))
     for change, outcome, query in (
         ({"bathymetry": tmp_path / "other.tif"}, "another site", "none"),
+        ({"datum": "-43.09,148.05"}, "another site", "none"),
         ({"model": another_model(tmp_path)}, "nothing was saved", "none"),
         ({}, "resumed", "the class kelp"),
     ):
@@ -147,18 +148,18 @@ def test_a_bad_parameter_is_refused(rig, given, cause, capfd):
 def test_fifty_cycles_leak_nothing_and_load_a_new_model(rig, world, tmp_path, capfd):
     names, other = ("classifier", "mapper"), another_model(tmp_path)
     processes = rig.start(*names, bathymetry=world / "bathymetry.tif")
-    sizes = []
+    sizes = {name: [] for name in names}
     for cycle in range(50):
-        for name in names:
+        for name, process in zip(names, (psutil.Process(p.pid) for p in processes), strict=True):
             assert rig.transition(name, "deactivate") and rig.transition(name, "cleanup")
+            size = (process.memory_info().rss / 1e6, process.num_fds(), process.num_threads())
+            sizes[name].append(size)
             if cycle == 49:
                 assert rig.set(name, "model", str(other))
             assert rig.transition(name, "configure") and rig.transition(name, "activate")
-        if cycle in (19, 49):
-            rig.until("mapper", lambda status, _: status.message == "OK")
-            each = [psutil.Process(process.pid) for process in processes]
-            sizes.append([(p.memory_info().rss / 1e6, p.num_fds(), p.num_threads()) for p in each])
-    assert (np.diff(sizes, axis=0) <= (30, 2, 2)).all(), sizes
+    # A leak raises the floor. The heap's passing state does not.
+    floors = [[np.min(each[at : at + 10], 0) for each in sizes.values()] for at in (10, 40)]
+    assert (np.diff(floors, axis=0) <= (25, 2, 2)).all(), floors
     assert rig.status("classifier")[1]["model"] == Bundle(other).hash
     for process, number in zip(processes, (signal.SIGINT, signal.SIGTERM), strict=True):
         process.send_signal(number)
