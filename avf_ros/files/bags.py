@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import zstandard
 from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection, QosDurability, QosReliability
 from rosbags.serde import SerdeError
 
 from avf_ros.files.bag_parts import open_parts
 from avf_ros.files.message_types import typestore
+from avf_ros.files.salvage import UNPACKERS
 from avf_ros.messages.audio_common import AUDIO_DATA, AUDIO_DATA_STAMPED, AUDIO_INFO, AUDIO_STAMPED
 from avf_ros.messages.grids import GRID_MAP
 from avf_ros.messages.headers import Message
@@ -104,7 +104,7 @@ class BagReader:
             if chosen := [c for c in self._connections if names[c.topic] in inputs]:
                 for connection, time_ns, data in self._reader.messages(chosen, start, stop):
                     if data[:4] == _ZSTD:  # a bag with no metadata does not say so
-                        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                        data = UNPACKERS["zstd"](data)
                     yield Recorded(names[connection.topic], time_ns, connection.msgtype, data)
 
         time_ns = start_ns

@@ -12,7 +12,7 @@ import lz4.frame
 import zstandard
 
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 3, 4, 5, 6  # MCAP's record types
-_UNPACKERS: dict[str, Any] = {
+UNPACKERS: dict[str, Any] = {
     "zstd": lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
     "lz4": lambda data: lz4.frame.LZ4FrameDecompressor().decompress(data),
     "": bytes,
@@ -52,7 +52,7 @@ def _records(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
         body = file.read(min(length, end - file.tell()))
         if kind == _CHUNK:
             codec = _text(body, 28)
-            inner = _UNPACKERS[codec](body[40 + len(codec) :])
+            inner = UNPACKERS[codec](body[40 + len(codec) :])
             yield from _records(BytesIO(inner), len(inner))
         elif len(body) == length:
             yield kind, body

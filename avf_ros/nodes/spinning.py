@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from avf_ros.nodes.model_node import SUCCESS, ModelNode
-from avf_ros.nodes.processes import PARENT_VARIABLE
+from avf_ros.nodes.processes import PARENT_VARIABLE, REFUSED
 from avf_ros.sensing.memory import share_one_heap
 from avf_ros.sensing.refusal import Refusal
 
@@ -39,13 +39,13 @@ def run_node(create: Callable[[], ModelNode[Any]]) -> int:
             node = create()
         except (Refusal, RuntimeError) as refusal:  # rclpy's, for a broken parameter file
             print(refusal, file=sys.stderr)
-            return 2
+            return REFUSED
         stack.callback(node.destroy_node)
         stack.callback(node.on_cleanup, None)
         if node.get_parameter("autostart").value and not (
             node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
         ):
-            return 2
+            return REFUSED
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         parent = os.environ.get(PARENT_VARIABLE)

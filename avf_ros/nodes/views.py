@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from math import ceil, sqrt
+from math import ceil, isnan, sqrt
 from typing import Any
 
 import cv2
@@ -71,7 +71,7 @@ class AnswerViews:
                 self._count, self._frame_id, self._undrawn = 0, at.frame_id, set()
             stretch, place = divmod(self._count, STRETCH_POINTS)
             index = -1 if answer.unknown else answer.probabilities.argmax()
-            z_m = at.z_m if at.z_m == at.z_m else 0  # a fix may have no altitude
+            z_m = 0 if isnan(at.z_m) else at.z_m  # a fix may have no altitude
             self._points[stretch % STRETCHES, place] = (at.x_m, at.y_m, z_m, index)
             self._undrawn.add(stretch % STRETCHES)
             self._count += 1

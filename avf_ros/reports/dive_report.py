@@ -24,7 +24,7 @@ RAMPS = {"confidence": cv2.COLORMAP_CIVIDIS, "utility": cv2.COLORMAP_VIRIDIS}
 
 @dataclass
 class Dive:
-    """What was published during a dive, live or replayed."""
+    """What was published during a replayed dive."""
 
     bundle: Bundle
     observations: list[Observation] = field(default_factory=list)
@@ -38,10 +38,10 @@ class Dive:
     problems: list[str] = field(default_factory=list)
     settings: Mapping[str, object] = field(default_factory=dict)
 
-    def add(self, answer: Observation, answered_ns: int | None = None) -> None:
+    def add(self, answer: Observation, answered_ns: int) -> None:
         self.album.add(len(self.observations), answer)
         self.observations.append(replace(answer, pixels=None, spectrogram=None))
-        self.answered_ns += [] if answered_ns is None else [answered_ns]
+        self.answered_ns.append(answered_ns)
 
 
 def write_report(path: Path, dive: Dive) -> None:

@@ -18,16 +18,16 @@ class Timeline(NamedTuple):
     """A picture for each row."""
     ticks: list[str]
     latency: str
-    """An SVG path of bars, in a box of 1 by 1; empty if unknown."""
+    """An SVG path of bars, in a box of 1 by 1."""
     longest_s: float
 
 
 def timeline(
     answers: Sequence[Observation], answered_ns: Sequence[int], sensors: Sequence[str]
 ) -> Timeline:
-    """`answered_ns` is when each answer was complete; with none, the stamps set the time."""
+    """`answered_ns` is when each answer was complete."""
     stamps = np.array([answer.stamp_ns for answer in answers])
-    times = np.array(answered_ns) if answered_ns else stamps
+    times = np.array(answered_ns)
     span_s = max(float(np.ptp(times)) / NS_PER_S, 1e-3)
     period_s = max(float(np.median(np.abs(np.diff(times, append=times[-1])))) / NS_PER_S, 1e-3)
     count = int(np.clip(span_s / period_s / 1.2, 1, MAX_COLUMNS))
@@ -54,4 +54,4 @@ def timeline(
     np.maximum.at(waits_s := np.zeros(count), columns, (times - stamps) / NS_PER_S)
     heights = (waits_s / max(waits_s.max(), 1e-3)).tolist()
     bars = "".join(f"M{n / count:.4f} 1v{-h:.3f}h{1 / count:.4f}V1" for n, h in enumerate(heights))
-    return Timeline(strips, ticks, bars if answered_ns else "", float(waits_s.max()))
+    return Timeline(strips, ticks, bars, float(waits_s.max()))
